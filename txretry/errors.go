@@ -19,8 +19,20 @@ var (
 	// transaction may or may not have committed.
 	ErrCommitUnknown = errors.New("txretry: commit outcome unknown")
 
-	errNoConnection = errors.New("txretry: no connection")
+	errNoConnection   = errors.New("txretry: no connection")
+	errBusy           = errors.New("txretry: statement sent from a callback, or while rows are open")
+	errEndedByClosure = errors.New("txretry: the closure ended the transaction with its own SQL")
 )
+
+// truncatedInput marks an EOF that did not come from the connection. A decoder
+// reports a cut-off document with the same errors as pgx does a cut-off link.
+type truncatedInput struct{ error }
+
+func (e truncatedInput) Unwrap() error { return e.error }
+
+func isEOF(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
 
 // Transient reports whether err says that the database was away or busy, so
 // that the same work may succeed later. A constraint violation or a closure's
@@ -30,12 +42,15 @@ func Transient(err error) bool {
 		netErr     net.Error
 		connectErr *pgconn.ConnectError
 	)
-	if errors.As(err, &netErr) || errors.As(err, &connectErr) {
+	if errors.As(err, new(truncatedInput)) {
+		return false
+	}
+	if isEOF(err) || errors.As(err, &netErr) || errors.As(err, &connectErr) {
 		return true
 	}
 	for _, cause := range []error{
 		errNoConnection, ErrCommitUnknown, context.Canceled, context.DeadlineExceeded,
-		io.EOF, io.ErrUnexpectedEOF, pgconn.ErrConnClosed,
+		pgconn.ErrConnClosed,
 	} {
 		if errors.Is(err, cause) {
 			return true

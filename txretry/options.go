@@ -2,6 +2,8 @@ package txretry
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -40,6 +42,23 @@ func newSettings(options []Option) settings {
 	return s
 }
 
+func (s *settings) validate() error {
+	switch {
+	case s.maxAttempts < 1:
+		return fmt.Errorf("txretry: WithMaxAttempts(%d): need at least 1", s.maxAttempts)
+	case s.firstWait < 0 || s.longestWait < s.firstWait:
+		return fmt.Errorf("txretry: WithBackoff(%v, %v): need 0 <= first <= longest", s.firstWait, s.longestWait)
+	case s.commitTimeout <= 0:
+		return fmt.Errorf("txretry: WithCommitTimeout(%v): need more than 0", s.commitTimeout)
+	case !slices.Contains(isolationLevels, s.isolation):
+		return fmt.Errorf("txretry: WithIsolation(%q): need one of %q", s.isolation, isolationLevels)
+	default:
+		return nil
+	}
+}
+
+var isolationLevels = []pgx.TxIsoLevel{pgx.Serializable, pgx.RepeatableRead, pgx.ReadCommitted, pgx.ReadUncommitted}
+
 // An Option changes how one call of [Run] behaves.
 type Option func(*settings)
 
@@ -54,8 +73,9 @@ func WithBackoff(first, longest time.Duration) Option {
 	return func(s *settings) { s.firstWait, s.longestWait = first, longest }
 }
 
-// WithCommitTimeout bounds the wait for the answer to COMMIT, which the
-// caller's context does not interrupt. The default is 10 s.
+// WithCommitTimeout bounds the wait for the answer to COMMIT, and for the
+// queued statements sent with it, which the caller's context does not interrupt.
+// The default is 10 s.
 func WithCommitTimeout(timeout time.Duration) Option {
 	return func(s *settings) { s.commitTimeout = timeout }
 }

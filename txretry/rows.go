@@ -24,8 +24,8 @@ func (r *rows) Close() {
 		return
 	}
 	r.Rows.Close()
-	_ = r.tx.note(r.Rows.Err())
-	r.err = r.tx.note(r.results.Close())
+	r.tx.note(r.Rows.Err())
+	r.err = r.tx.finish(r.results)
 	r.results = nil
 }
 
@@ -38,6 +38,11 @@ func (r *rows) Err() error {
 
 // Conn hides the connection, through which a closure could commit.
 func (r *rows) Conn() *pgx.Conn { return nil }
+
+// failedRows returns err, and rows that report it.
+func failedRows(err error) (pgx.Rows, error) {
+	return pgx.FailedBatchResults(&pgx.Batch{}, err).Query()
+}
 
 type row struct{ rows pgx.Rows }
 

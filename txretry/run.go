@@ -15,14 +15,17 @@ import (
 // waits and calls fn again in a new transaction. It returns the value of the
 // attempt that committed, or the zero value and an error.
 func Run[T any](ctx context.Context, pool *pgxpool.Pool, fn func(context.Context, *Tx) (T, error), options ...Option) (T, error) {
+	var nothing T
 	s := newSettings(options)
+	if err := s.validate(); err != nil {
+		return nothing, err
+	}
 	waits := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(s.firstWait),
 		backoff.WithMultiplier(2),
 		backoff.WithMaxInterval(s.longestWait),
 		backoff.WithMaxElapsedTime(0),
 	)
-	var nothing T
 	for number := 1; ; number++ {
 		started := time.Now()
 		value, err := attempt(ctx, pool, fn, &s, number)
@@ -78,13 +81,16 @@ func attempt[T any](ctx context.Context, pool *pgxpool.Pool, fn func(context.Con
 
 	value, err = fn(ctx, tx)
 	tx.closeRows()
+	if err == nil {
+		err = tx.commit(ctx, s.commitTimeout)
+	}
 	switch {
+	case errors.Is(err, ErrCommitUnknown):
 	case isConflict(tx.failure):
 		// Whatever the closure made of the conflict, it saw no valid state.
-		return value, tx.failure
-	case err != nil:
-		return value, err
-	default:
-		return value, tx.commit(ctx, s.commitTimeout)
+		err = tx.failure
+	case isEOF(err) && !tx.conn.IsClosed():
+		err = truncatedInput{err}
 	}
+	return value, err
 }

@@ -4,14 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/purchased/purchased/txretry/internal/statement"
 )
 
 // A connection that cannot roll back in this time is closed, which also rolls back.
 const rollbackTimeout = 2 * time.Second
+
+// idle is the status of a connection that is in no transaction.
+const idle = 'I'
 
 // Tx is the closure's only way to the database. It cannot commit or roll back.
 // Its first failed statement fails the attempt, even if the closure ignores the
@@ -21,12 +27,14 @@ type Tx struct {
 	attempt int
 	queued  *pgx.Batch
 	open    *rows
+	busy    bool // a batch is sent and not yet read to its end
+	ended   bool
 	failure error
 }
 
 func newTx(conn *pgx.Conn, isolation pgx.TxIsoLevel, attempt int) *Tx {
 	tx := &Tx{conn: conn, attempt: attempt, queued: &pgx.Batch{}}
-	tx.queued.BeginTx(pgx.TxOptions{IsoLevel: isolation})
+	tx.Queue(statement.Begin(isolation, attempt))
 	return tx
 }
 
@@ -40,52 +48,54 @@ func (tx *Tx) Attempt() int { return tx.attempt }
 // To read its result, set a callback on the returned query and call Flush. A
 // callback's error fails the attempt. Callbacks still queued when the closure
 // returns are flushed before COMMIT is sent, at the cost of a round trip.
+//
+// Queue panics after the closure has returned: it has no error with which to
+// say that the statement will never run.
 func (tx *Tx) Queue(sql string, args ...any) *pgx.QueuedQuery {
+	if tx.ended {
+		panic("txretry: Queue on a Tx whose closure has returned")
+	}
 	return tx.queued.Queue(sql, args...)
 }
 
 // Flush sends the queued statements and runs their callbacks.
 func (tx *Tx) Flush(ctx context.Context) error {
-	if tx.failure != nil || tx.queued.Len() == 0 {
+	if tx.queued.Len() == 0 || tx.ready() != nil {
 		return tx.failure
 	}
-	return tx.note(tx.send(ctx).Close())
+	return tx.finish(tx.send(ctx, tx.queued.Len()))
 }
 
 // Exec runs a statement now, after those that are queued.
 func (tx *Tx) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	var tag pgconn.CommandTag
-	tx.Queue(sql, args...).Exec(func(result pgconn.CommandTag) error {
-		tag = result
-		return nil
-	})
+	if err := tx.ready(); err != nil {
+		return tag, err
+	}
+	tx.queueForTag(&tag, sql, args...)
 	err := tx.Flush(ctx)
 	return tag, err
 }
 
 // Query runs a query now, after the statements that are queued. As in pgx, the
-// rows are never nil and report the error too.
+// rows are never nil and report the error too, and they must be closed or read
+// to their end before the next statement is sent.
 func (tx *Tx) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
-	results := pgx.FailedBatchResults(&pgx.Batch{}, tx.failure)
-	if tx.failure == nil {
-		earlier := tx.queued.QueuedQueries
-		tx.Queue(sql, args...)
-		results = tx.send(ctx)
-		for _, statement := range earlier {
-			if tx.note(readResult(results, statement)) != nil {
-				_ = results.Close() // the first error is already noted
-				results = pgx.FailedBatchResults(&pgx.Batch{}, tx.failure)
-				break
-			}
-		}
+	if err := tx.ready(); err != nil {
+		return failedRows(err)
+	}
+	tx.Queue(sql, args...)
+	results := tx.send(ctx, tx.queued.Len()-1)
+	if tx.failure != nil {
+		return failedRows(tx.finish(results))
 	}
 	inner, err := results.Query()
-	tx.open = &rows{Rows: inner, tx: tx, results: results}
-	opened := tx.open
-	if tx.note(err) != nil {
-		opened.Close()
+	if err != nil {
+		tx.note(err)
+		return failedRows(tx.finish(results))
 	}
-	return opened, err
+	tx.open = &rows{Rows: inner, tx: tx, results: results}
+	return tx.open, nil
 }
 
 // QueryRow is Query for one row. Scan returns [pgx.ErrNoRows] if there is none,
@@ -95,26 +105,58 @@ func (tx *Tx) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
 	return row{found}
 }
 
-func readResult(results pgx.BatchResults, statement *pgx.QueuedQuery) error {
-	if statement.Fn != nil {
-		return statement.Fn(results)
+func (tx *Tx) queueForTag(tag *pgconn.CommandTag, sql string, args ...any) {
+	tx.Queue(sql, args...).Exec(func(result pgconn.CommandTag) error {
+		*tag = result
+		return nil
+	})
+}
+
+// ready returns the reason, if any, why nothing can be sent.
+func (tx *Tx) ready() error {
+	if tx.busy {
+		tx.note(errBusy)
 	}
-	_, err := results.Exec()
-	return err
+	return tx.failure
 }
 
-func (tx *Tx) send(ctx context.Context) pgx.BatchResults {
+// send sends the queue and reads its first count results. It runs the callbacks
+// itself, as pgx would let a callback's error hide the server's.
+func (tx *Tx) send(ctx context.Context, count int) pgx.BatchResults {
 	batch := tx.queued
-	tx.queued = &pgx.Batch{}
-	return tx.conn.SendBatch(ctx, batch)
+	tx.queued, tx.busy = &pgx.Batch{}, true
+	results := tx.conn.SendBatch(ctx, batch)
+	for _, query := range batch.QueuedQueries[:count] {
+		switch {
+		case tx.failure != nil:
+			query.Fn = nil // or closing the batch would call it
+		case query.Fn != nil:
+			tx.note(query.Fn(results))
+		default:
+			_, err := results.Exec()
+			tx.note(err)
+		}
+	}
+	return results
 }
 
-// note remembers the first failure and returns err.
-func (tx *Tx) note(err error) error {
-	if tx.failure == nil {
+// finish reads a batch to its end and returns the attempt's failure, if any.
+func (tx *Tx) finish(results pgx.BatchResults) error {
+	tx.note(results.Close())
+	tx.busy = false
+	if tx.conn.PgConn().TxStatus() == idle {
+		// Any further statement would commit by itself.
+		tx.note(errEndedByClosure)
+	}
+	return tx.failure
+}
+
+// note remembers the first failure. A conflict outranks it, because what failed
+// may have been caused by the conflict.
+func (tx *Tx) note(err error) {
+	if err != nil && (tx.failure == nil || isConflict(err) && !isConflict(tx.failure)) {
 		tx.failure = err
 	}
-	return err
 }
 
 func (tx *Tx) closeRows() {
@@ -124,15 +166,13 @@ func (tx *Tx) closeRows() {
 }
 
 func (tx *Tx) commit(ctx context.Context, timeout time.Duration) error {
-	for _, statement := range tx.queued.QueuedQueries {
-		if statement.Fn != nil {
-			// A batch is sent whole: a callback could not stop a COMMIT behind it.
-			_ = tx.Flush(ctx) // noted in tx.failure
-			break
-		}
+	// A batch is sent whole: a callback could not stop a COMMIT behind it. And a
+	// callback may queue more.
+	for tx.failure == nil && slices.ContainsFunc(tx.queued.QueuedQueries, hasCallback) {
+		tx.note(tx.Flush(ctx))
 	}
-	if tx.failure != nil {
-		return tx.failure
+	if err := tx.ready(); err != nil {
+		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -142,11 +182,9 @@ func (tx *Tx) commit(ctx context.Context, timeout time.Duration) error {
 	defer cancel()
 
 	var answer pgconn.CommandTag
-	tx.Queue("commit").Exec(func(tag pgconn.CommandTag) error {
-		answer = tag
-		return nil
-	})
-	err := tx.send(ctx).Close()
+	tx.queueForTag(&answer, statement.Commit)
+	tx.note(tx.send(ctx, tx.queued.Len()).Close())
+	err := tx.failure
 	switch {
 	case answer.String() == "COMMIT":
 		return nil
@@ -158,6 +196,8 @@ func (tx *Tx) commit(ctx context.Context, timeout time.Duration) error {
 		return fmt.Errorf("%w: %w", ErrCommitUnknown, err)
 	}
 }
+
+func hasCallback(query *pgx.QueuedQuery) bool { return query.Fn != nil }
 
 // certainlyRolledBack holds if COMMIT never left, or the server refused it and
 // lived on. A FATAL error can come after the commit record is written.
@@ -173,8 +213,8 @@ func certainlyRolledBack(err error) bool {
 // connection that is not idle and destroys it.
 func (tx *Tx) end(ctx context.Context) {
 	tx.closeRows()
-	tx.failure = pgx.ErrTxClosed
-	if tx.conn.IsClosed() || tx.conn.PgConn().TxStatus() == 'I' {
+	tx.failure, tx.ended = pgx.ErrTxClosed, true
+	if tx.conn.IsClosed() || tx.conn.PgConn().TxStatus() == idle {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
