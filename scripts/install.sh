@@ -1,0 +1,136 @@
+#!/bin/sh
+# Installs what is missing, from the package manager at hand.
+#
+#   scripts/install.sh            PostgreSQL and RabbitMQ
+#   scripts/install.sh TOOL...    golangci-lint, docker-compose, promtool, chromium
+#   scripts/install.sh --bin      prints the directory that tools are linked into
+#
+# micromamba, mamba and conda come first, as they need no root.
+set -eu
+umask 022 # under root, PostgreSQL runs as another user, who must read its files
+
+# internal/devstack looks for the servers in the same places.
+system=/opt/purchased
+prefix=${XDG_DATA_HOME:-$HOME/.local/share}/purchased
+sudo=sudo
+if [ "$(id -u)" = 0 ]; then prefix=$system sudo=; fi
+PATH=$prefix/bin:$PATH
+
+say() { echo "install.sh: $*" >&2; }
+fail() { say "$*" && exit 1; }
+have() { command -v "$1" >/dev/null 2>&1; }
+
+any_program() {
+	for path in "$@"; do [ -x "$path" ] && return; done
+	return 1
+}
+
+have_postgres() {
+	[ -n "${PURCHASED_POSTGRES_BIN:-}" ] || have postgres ||
+		any_program "$prefix/servers/bin/postgres" "$system/servers/bin/postgres" /usr/lib/postgresql/*/bin/postgres \
+			/opt/homebrew/opt/postgresql*/bin/postgres /usr/local/opt/postgresql*/bin/postgres
+}
+
+have_rabbitmq() {
+	[ -n "${PURCHASED_RABBITMQ_BIN:-}" ] || have rabbitmq-server ||
+		any_program "$prefix/servers/bin/rabbitmq-server" "$system/servers/bin/rabbitmq-server" /usr/lib/rabbitmq/bin/rabbitmq-server \
+			/opt/homebrew/opt/rabbitmq/*bin/rabbitmq-server /usr/local/opt/rabbitmq/*bin/rabbitmq-server
+}
+
+conda_create() {
+	target=$1 && shift
+	say "installing $* from conda-forge into $target"
+	rm -rf "$target" # what an interrupted run left
+	"$conda" create --yes --quiet --prefix "$target" --override-channels --channel conda-forge "$@" >&2
+}
+
+# Debian starts a server as it installs it, and RabbitMQ listens on every
+# interface. policy-rc.d is Debian's way to say no to that.
+apt_install() (
+	say "installing $* with apt-get, without starting system services"
+	policy=/usr/sbin/policy-rc.d
+	if [ ! -e $policy ]; then
+		trap '$sudo rm -f $policy' EXIT
+		trap 'exit 1' INT TERM
+		printf '#!/bin/sh\nexit 101\n' | $sudo tee $policy >/dev/null
+		$sudo chmod 755 $policy
+	fi
+	$sudo apt-get update -qq
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >&2
+)
+
+apt_install_server() {
+	services=$1
+	if [ "$1" = rabbitmq-server ] && ! have epmd; then services="$1 epmd.socket epmd.service"; fi
+	apt_install "$1"
+	for service in $services; do # keep them from starting at the next boot
+		if [ -d /run/systemd/system ]; then
+			$sudo systemctl disable --now "$service"
+		elif [ -e "/etc/init.d/$service" ]; then
+			$sudo update-rc.d "$service" disable
+		fi
+	done
+}
+
+brew_install() {
+	say "installing $* with Homebrew"
+	brew install "$@" >&2
+}
+
+install_servers() {
+	if have_postgres && have_rabbitmq; then return; fi
+	if [ -n "$conda" ]; then
+		conda_create "$prefix/servers" postgresql=18 rabbitmq-server=4.2
+	elif have apt-get; then
+		have_postgres || apt_install_server postgresql
+		have_rabbitmq || apt_install_server rabbitmq-server
+	elif have brew; then
+		have_postgres || brew_install postgresql@18
+		have_rabbitmq || brew_install rabbitmq
+	else
+		fail "PostgreSQL and RabbitMQ are needed: install them, or one of micromamba, mamba, conda, apt-get and brew"
+	fi
+}
+
+# install_tool PROGRAM CONDA_PACKAGE BREW_FORMULA
+install_tool() {
+	if have "$1"; then return; fi
+	if [ -n "$conda" ]; then
+		conda_create "$prefix/tools/$1" "$2"
+		mkdir -p "$prefix/bin"
+		ln -sf "$prefix/tools/$1/bin/$1" "$prefix/bin/$1"
+	elif have brew; then
+		brew_install "$3"
+	else
+		fail "$1 is needed: install it, or one of micromamba, mamba, conda and brew"
+	fi
+}
+
+install_chromium() {
+	if have chromium; then
+		return
+	elif have apt-get; then
+		apt_install chromium
+	elif have brew; then
+		brew_install --cask chromium
+	else
+		fail "chromium is needed: install it, and put it on PATH"
+	fi
+}
+
+conda=
+for manager in conda mamba micromamba; do
+	if have $manager; then conda=$manager; fi
+done
+
+[ $# -gt 0 ] || install_servers
+for name in "$@"; do
+	case $name in
+	--bin) echo "$prefix/bin" ;;
+	golangci-lint) install_tool golangci-lint golangci-lint=2.12 golangci-lint ;;
+	docker-compose) install_tool docker-compose docker-compose docker-compose ;;
+	promtool | prometheus) install_tool promtool prometheus prometheus ;;
+	chromium) install_chromium ;;
+	*) fail "unknown tool $name: choose from golangci-lint, docker-compose, promtool and chromium" ;;
+	esac
+done
