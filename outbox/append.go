@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/purchased/purchased/internal/columns"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -24,36 +24,32 @@ ORDER BY position`
 // Append an aggregate's events while holding a row lock that stands for the
 // aggregate: that makes the order of appending the order of committing.
 func Append(tx *txretry.Tx, events ...Event) error {
-	columns, err := appendColumns(events)
-	if err == nil && len(events) > 0 {
-		tx.Queue(appendSQL, columns...)
+	rows, err := eventRows(events)
+	if err == nil {
+		rows.Queue(tx, appendSQL)
 	}
 	return err
 }
 
 // AppendTx is [Append] for a plain pgx transaction.
 func AppendTx(ctx context.Context, tx pgx.Tx, events ...Event) error {
-	columns, err := appendColumns(events)
+	rows, err := eventRows(events)
 	if err == nil && len(events) > 0 {
-		_, err = tx.Exec(ctx, appendSQL, columns...)
+		_, err = tx.Exec(ctx, appendSQL, rows.Args()...)
 	}
 	return err
 }
 
-func appendColumns(events []Event) ([]any, error) {
-	text := func() []string { return make([]string, len(events)) }
-	ids, types, aggregates, data, traceParents := text(), text(), text(), text(), text()
-	times := make([]pgtype.Timestamptz, len(events))
-	for i, event := range events {
+func eventRows(events []Event) (*columns.Table, error) {
+	var rows columns.Table
+	for _, event := range events {
 		if err := event.validate(); err != nil {
 			return nil, fmt.Errorf("outbox: event %.40q: %w", event.ID, err)
 		}
 		if !jsontext.Value(event.Data).IsValid() {
 			return nil, fmt.Errorf("outbox: event %q: its data is not one valid JSON value", event.ID)
 		}
-		ids[i], types[i], aggregates[i] = event.ID, event.Type, event.Aggregate
-		data[i], traceParents[i] = string(event.Data), event.TraceParent
-		times[i] = pgtype.Timestamptz{Time: event.Time, Valid: !event.Time.IsZero()}
+		rows.Row().Text(event.ID).Text(event.Type).Text(event.Aggregate).Time(event.Time).Text(string(event.Data)).Text(event.TraceParent)
 	}
-	return []any{ids, types, aggregates, times, data, traceParents}, nil
+	return &rows, nil
 }

@@ -1,0 +1,99 @@
+-- +goose Up
+
+-- Ids are opaque, so they compare as bytes: COLLATE "C".
+-- 9007199254740991 is 2^53-1, the largest whole number that every JSON reader keeps exact.
+-- There are no foreign keys: each would lock a shared row for every purchase. The audit checks instead.
+
+CREATE TABLE items (
+    item_id        text COLLATE "C" PRIMARY KEY,
+    name           text NOT NULL,
+    price          bigint NOT NULL CONSTRAINT price_in_range CHECK (price BETWEEN 0 AND 9007199254740991),
+    currency       text COLLATE "C" NOT NULL,
+    stock          bigint, -- the total ever offered; NULL is unlimited
+    sold           numeric NOT NULL DEFAULT 0, -- net of refunds; see also unfolded_sales
+    per_user_limit bigint,
+    sale_starts_at timestamptz,
+    sale_ends_at   timestamptz,
+    active         boolean NOT NULL,
+    CONSTRAINT stock_never_exceeded CHECK (sold <= stock)
+) WITH (fillfactor = 70);
+CREATE INDEX items_limited ON items (item_id) WHERE stock IS NOT NULL;
+
+-- Sales of unlimited items, one row for each transaction, until they are folded
+-- into items.sold. Counting them in place would make all buyers conflict.
+CREATE TABLE unfolded_sales (
+    item_ids text[] COLLATE "C" NOT NULL,
+    units    bigint[] NOT NULL
+) WITH (vacuum_truncate = false);
+
+-- Never holds a row. LOCK TABLE is the one lock that a SERIALIZABLE transaction
+-- can take before its snapshot is fixed, and this is the table that it locks.
+CREATE TABLE catalogue_gate ();
+
+-- Every change to a user's holdings locks this row first, which orders the
+-- user's ledger and events.
+CREATE TABLE users (
+    user_id        text COLLATE "C" PRIMARY KEY,
+    last_active_at timestamptz NOT NULL DEFAULT now()
+) WITH (fillfactor = 80);
+
+CREATE TABLE wallets (
+    user_id  text COLLATE "C" NOT NULL,
+    currency text COLLATE "C" NOT NULL,
+    -- NULL until money first moves: a refused request leaves no visible wallet.
+    balance  bigint CONSTRAINT balance_in_range CHECK (balance BETWEEN 0 AND 9007199254740991),
+    PRIMARY KEY (user_id, currency)
+) WITH (fillfactor = 80);
+
+CREATE TABLE inventory (
+    user_id  text COLLATE "C" NOT NULL,
+    item_id  text COLLATE "C" NOT NULL,
+    quantity bigint NOT NULL DEFAULT 0 CONSTRAINT quantity_in_range CHECK (quantity BETWEEN 0 AND 9007199254740991),
+    bought   bigint NOT NULL DEFAULT 0, -- net of refunds; what the per-user limit counts
+    PRIMARY KEY (user_id, item_id)
+) WITH (fillfactor = 80);
+
+CREATE TYPE entry_kind AS ENUM ('purchase', 'refund', 'credit', 'debit', 'consumption', 'reward');
+
+-- Every movement of money or goods. A purchase is one row, so its payment and
+-- its goods cannot exist apart.
+CREATE TABLE ledger (
+    entry_id    uuid PRIMARY KEY, -- version 7, from created_at; a purchase's id
+    seq         bigint GENERATED ALWAYS AS IDENTITY, -- orders one user's entries
+    created_at  timestamptz NOT NULL,
+    amount      bigint NOT NULL, -- signed; 0 if no money moved
+    balance     bigint NOT NULL CONSTRAINT balance_never_negative CHECK (balance >= 0), -- after this entry
+    quantity    bigint NOT NULL, -- signed; 0 if no goods moved
+    kind        entry_kind NOT NULL,
+    attempts    smallint NOT NULL, -- which attempt of its transaction committed
+    user_id     text COLLATE "C" NOT NULL,
+    currency    text COLLATE "C" NOT NULL, -- text columns are empty where they do not apply
+    item_id     text COLLATE "C" NOT NULL,
+    campaign_id text COLLATE "C" NOT NULL,
+    reason      text NOT NULL,
+    trace_id    text NOT NULL,
+    refund_of   uuid
+);
+-- One index serves a user's purchases and, merged over the kinds, the whole history.
+CREATE INDEX ledger_by_user ON ledger (user_id, kind, seq);
+CREATE UNIQUE INDEX refunded_once ON ledger (refund_of) WHERE refund_of IS NOT NULL;
+
+-- +goose StatementBegin
+CREATE FUNCTION refuse_ledger_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'the ledger is append-only: correct an entry with another entry';
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER ledger_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ledger
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_ledger_change();
+
+-- What each idempotency key led to: a ledger entry, kept for ever, or a refusal.
+CREATE TABLE outcomes (
+    key_hash    uuid CONSTRAINT one_outcome_per_key PRIMARY KEY, -- SHA-256 of user and key, cut to 128 bits
+    fingerprint bigint NOT NULL, -- of the request's meaning
+    entry_id    uuid,
+    refused_at  timestamptz,
+    code        text NOT NULL,
+    detail      text NOT NULL
+);
+CREATE INDEX outcomes_refused ON outcomes (refused_at) WHERE refused_at IS NOT NULL;

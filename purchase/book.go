@@ -1,0 +1,114 @@
+package purchase
+
+import (
+	"strings"
+	"time"
+
+	"github.com/purchased/purchased/outbox"
+)
+
+type walletKey struct {
+	user     UserID
+	currency Currency
+}
+
+type holdingKey struct {
+	user UserID
+	item ItemID
+}
+
+type holding struct {
+	quantity Quantity
+	bought   Quantity // net of refunds
+}
+
+type stockedItem struct {
+	Item
+	remaining Quantity // meaningful if Stock is set
+}
+
+// A book is one attempt's private copy of the rows that it needs, and of what it
+// will write. An attempt that loses a conflict leaves its book behind.
+type book struct {
+	now      time.Time
+	ids      IDSeries
+	items    map[ItemID]*stockedItem
+	balances map[walletKey]Amount
+	holdings map[holdingKey]holding
+	refunded map[EntryID]bool
+
+	entries []Entry
+	events  []outbox.Event
+	pins    map[keyHash]pin
+}
+
+func newBook(size int) *book {
+	return &book{
+		items:    make(map[ItemID]*stockedItem),
+		balances: make(map[walletKey]Amount, size),
+		holdings: make(map[holdingKey]holding, size),
+		refunded: make(map[EntryID]bool),
+		entries:  make([]Entry, 0, size),
+		pins:     make(map[keyHash]pin),
+	}
+}
+
+// decide gives a request its outcome, after all that the book decided before.
+func (b *book) decide(request keyedRequest) Outcome {
+	if first, seen := b.pins[request.keyHash]; seen {
+		return first.replay(request)
+	}
+	entry, refusal := request.Command.decide(b, request.User)
+	entry.User = request.User
+	if refusal == nil {
+		refusal = b.admit(entry)
+	}
+	outcome := Outcome{Refusal: refusal}
+	if refusal == nil {
+		outcome.Entry = b.post(entry, request.TraceParent)
+	}
+	if refusal == nil || refusal.Code != ItemNotFound {
+		b.pins[request.keyHash] = pin{fingerprint: request.fingerprint, outcome: outcome}
+	}
+	return outcome
+}
+
+// post applies an admitted entry. Nothing else changes a balance or a holding.
+func (b *book) post(entry Entry, traceParent string) Entry {
+	entry.ID, entry.CreatedAt, entry.TraceID = b.ids.Next(), b.now, traceID(traceParent)
+	if entry.Currency != "" {
+		wallet := walletKey{entry.User, entry.Currency}
+		entry.Balance = b.balances[wallet] + entry.Amount
+		b.balances[wallet] = entry.Balance
+	}
+	if entry.Item != "" {
+		key := holdingKey{entry.User, entry.Item}
+		held := b.holdings[key]
+		held.quantity += entry.Quantity
+		if entry.isTrade() {
+			held.bought += entry.Quantity
+		}
+		b.holdings[key] = held
+	}
+	if entry.isTrade() {
+		item := b.items[entry.Item]
+		item.remaining -= entry.Quantity
+		event := entry.Event(item.Name)
+		event.TraceParent = traceParent
+		b.events = append(b.events, event)
+	}
+	if entry.Kind == KindRefund {
+		b.refunded[entry.RefundOf] = true
+	}
+	b.entries = append(b.entries, entry)
+	return entry
+}
+
+// isTrade holds for entries that count against stock and limits, and have an event.
+func (e *Entry) isTrade() bool { return e.Kind == KindPurchase || e.Kind == KindRefund }
+
+func traceID(traceParent string) string {
+	_, rest, _ := strings.Cut(traceParent, "-")
+	id, _, _ := strings.Cut(rest, "-")
+	return id
+}

@@ -1,0 +1,28 @@
+package purchase
+
+// A transaction passes the gate first, before its snapshot is fixed. One that
+// waited there sees what the holder wrote, where waiting on a row would have
+// ended in a serialization failure.
+const (
+	// Any number of groups pass together.
+	gateShared = `LOCK TABLE catalogue_gate IN ROW SHARE MODE`
+	// Groups that touch limited stock take turns, and hold up no others.
+	gateInTurn = `LOCK TABLE catalogue_gate IN SHARE UPDATE EXCLUSIVE MODE`
+	// No group runs meanwhile.
+	gateAlone = `LOCK TABLE catalogue_gate IN EXCLUSIVE MODE`
+)
+
+// A group that has lost this often runs alone, or a busier instance working on
+// the same wallet could starve it.
+const lossesBeforeRunningAlone = 3
+
+func gateFor(scarce bool, attempt int) string {
+	switch {
+	case attempt > lossesBeforeRunningAlone:
+		return gateAlone
+	case scarce:
+		return gateInTurn
+	default:
+		return gateShared
+	}
+}
