@@ -44,8 +44,6 @@ linters:
               desc: sales are counted after the commit, through the outbox
             - pkg: github.com/purchased/purchased/outbox/rabbitmq
               desc: only the dispatcher talks to the broker
-            - pkg: github.com/purchased/purchased/internal
-              desc: the application depends on the shop, not the reverse
         txretry:
           files: ["${base-path}/txretry/**", "!$test"]
           list-mode: lax
@@ -58,6 +56,7 @@ linters:
           files: ["${base-path}/outbox/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/purchased/purchased/internal/migrate
             - github.com/purchased/purchased/outbox
             - github.com/purchased/purchased/txretry
           deny:

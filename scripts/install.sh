@@ -92,17 +92,42 @@ install_servers() {
 	fi
 }
 
-# install_tool PROGRAM CONDA_PACKAGE BREW_FORMULA
+link_tool() {
+	[ -x "$1" ] || fail "the package did not bring $1"
+	mkdir -p "$prefix/bin"
+	ln -sf "$1" "$prefix/bin/"
+}
+
+# install_tool PROGRAM CONDA_PACKAGE
 install_tool() {
 	if have "$1"; then return; fi
 	if [ -n "$conda" ]; then
 		conda_create "$prefix/tools/$1" "$2"
-		mkdir -p "$prefix/bin"
-		ln -sf "$prefix/tools/$1/bin/$1" "$prefix/bin/$1"
+		link_tool "$prefix/tools/$1/bin/$1"
 	elif have brew; then
-		brew_install "$3"
+		brew_install "$1"
 	else
 		fail "$1 is needed: install it, or one of micromamba, mamba, conda and brew"
+	fi
+}
+
+# conda-forge's Prometheus comes without promtool. Debian's is only unpacked,
+# as installing it would add a system service.
+install_promtool() {
+	if have promtool; then
+		return
+	elif have apt-get; then
+		target=$prefix/tools/promtool
+		say "unpacking the prometheus package from apt-get into $target"
+		rm -rf "$target" && mkdir -p "$target"
+		$sudo apt-get update -qq
+		(cd "$target" && apt-get download -qq prometheus && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+		# Newer releases have a package of its own for it.
+		if [ -x "$target/usr/bin/promtool" ]; then link_tool "$target/usr/bin/promtool"; else apt_install promtool; fi
+	elif have brew; then
+		brew_install prometheus
+	else
+		fail "promtool is needed: install Prometheus, and put it on PATH"
 	fi
 }
 
@@ -127,9 +152,9 @@ done
 for name in "$@"; do
 	case $name in
 	--bin) echo "$prefix/bin" ;;
-	golangci-lint) install_tool golangci-lint golangci-lint=2.12 golangci-lint ;;
-	docker-compose) install_tool docker-compose docker-compose docker-compose ;;
-	promtool | prometheus) install_tool promtool prometheus prometheus ;;
+	golangci-lint) install_tool golangci-lint golangci-lint=2.12 ;;
+	docker-compose) install_tool docker-compose docker-compose ;;
+	promtool | prometheus) install_promtool ;;
 	chromium) install_chromium ;;
 	*) fail "unknown tool $name: choose from golangci-lint, docker-compose, promtool and chromium" ;;
 	esac
