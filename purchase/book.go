@@ -85,12 +85,12 @@ func (b *book) post(entry Entry, traceParent string) Entry {
 		key := holdingKey{entry.User, entry.Item}
 		held := b.holdings[key]
 		held.quantity += entry.Quantity
-		if entry.isTrade() {
+		if entry.IsTrade() {
 			held.bought += entry.Quantity
 		}
 		b.holdings[key] = held
 	}
-	if entry.isTrade() {
+	if entry.IsTrade() {
 		item := b.items[entry.Item]
 		item.remaining -= entry.Quantity
 		event := entry.Event(item.Name)
@@ -103,9 +103,6 @@ func (b *book) post(entry Entry, traceParent string) Entry {
 	b.entries = append(b.entries, entry)
 	return entry
 }
-
-// isTrade holds for entries that count against stock and limits, and have an event.
-func (e *Entry) isTrade() bool { return e.Kind == KindPurchase || e.Kind == KindRefund }
 
 func traceID(traceParent string) string {
 	_, rest, _ := strings.Cut(traceParent, "-")

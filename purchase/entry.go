@@ -47,7 +47,10 @@ type EntryID [16]byte
 // ParseEntryID reads an id as String writes it, and in no other spelling.
 func ParseEntryID(text string) (EntryID, bool) {
 	id, err := uuid.Parse(text)
-	return EntryID(id), err == nil && id.String() == text
+	if err != nil || id.String() != text {
+		return EntryID{}, false
+	}
+	return EntryID(id), true
 }
 
 func (id EntryID) String() string { return uuid.UUID(id).String() }

@@ -30,16 +30,28 @@ type Trade struct {
 	PurchasedAt time.Time `json:"purchased_at,omitzero"`
 }
 
-// Event is the event of a purchase or refund entry. Its dedup key is the
-// entry's id, so making it again, to repair a loss, cannot double an effect.
-func (e *Entry) Event(itemName string) outbox.Event {
-	eventType := EventCompleted
-	trade := Trade{PurchaseID: e.ID, User: e.User, Item: e.Item, ItemName: itemName, Quantity: e.Quantity, Currency: e.Currency, Total: -e.Amount}
+// IsTrade holds for purchases and refunds: the entries that count against stock
+// and limits, and that have an event.
+func (e *Entry) IsTrade() bool { return e.Kind == KindPurchase || e.Kind == KindRefund }
+
+// Trade describes a purchase or refund entry, but for the item's name.
+func (e *Entry) Trade() Trade {
+	trade := Trade{PurchaseID: e.ID, User: e.User, Item: e.Item, Quantity: e.Quantity, Currency: e.Currency, Total: -e.Amount}
 	if e.Kind == KindRefund {
-		eventType = EventRefunded
 		trade.PurchaseID, trade.PurchasedAt = e.RefundOf, e.RefundOf.Time()
 		trade.Quantity, trade.Total = -trade.Quantity, -trade.Total
 	}
+	return trade
+}
+
+// Event is the event of a purchase or refund entry. Its dedup key is the
+// entry's id, so making it again, to repair a loss, cannot double an effect.
+func (e *Entry) Event(itemName string) outbox.Event {
+	eventType, trade := EventCompleted, e.Trade()
+	if e.Kind == KindRefund {
+		eventType = EventRefunded
+	}
+	trade.ItemName = itemName
 	data, _ := json.Marshal(&trade) // no data, were this to fail, is refused by outbox.Append
 	return outbox.Event{ID: e.ID.String(), Type: eventType, Aggregate: string(e.User), Time: e.CreatedAt, Data: data}
 }

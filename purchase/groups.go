@@ -70,7 +70,7 @@ func (s *Shop) join(l *lane, t *ticket) {
 	l.tickets = append(l.tickets, t)
 	if !l.busy {
 		l.busy = true
-		s.running.Go(func() { s.drain(l) })
+		go s.drain(l)
 	}
 }
 

@@ -2,6 +2,7 @@ package purchase
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -24,27 +25,34 @@ func (s *Shop) entries(ctx context.Context, clauses string, args ...any) ([]Entr
 
 // Purchase returns a purchase's entry.
 func (s *Shop) Purchase(ctx context.Context, id EntryID) (Entry, error) {
-	return onePurchase(s.entries(ctx, `WHERE entry_id = $1`, id))
-}
-
-// PurchaseByKey returns the purchase that a user made with a key.
-func (s *Shop) PurchaseByKey(ctx context.Context, user UserID, key Key) (Entry, error) {
-	return onePurchase(s.entries(ctx, `WHERE entry_id = (SELECT entry_id FROM outcomes WHERE key_hash = $1)`, [16]byte(hashKey(user, key))))
-}
-
-func onePurchase(found []Entry, err error) (Entry, error) {
+	found, err := s.entries(ctx, `WHERE entry_id = $1`, id)
 	if err != nil {
 		return Entry{}, err
 	}
 	if len(found) == 0 || found[0].Kind != KindPurchase {
-		return Entry{}, Refuse(PurchaseNotFound, "there is no such purchase")
+		return Entry{}, Refuse(PurchaseNotFound, "there is no purchase with this id")
 	}
 	return found[0], nil
 }
 
-// Refunds returns the entries that refund any of the purchases.
-func (s *Shop) Refunds(ctx context.Context, purchases ...EntryID) ([]Entry, error) {
-	return s.entries(ctx, `WHERE refund_of = ANY($1)`, purchases)
+// PurchasesByKey returns the purchase that a user made with a key, or none.
+func (s *Shop) PurchasesByKey(ctx context.Context, user UserID, key Key) ([]Entry, error) {
+	found, err := s.entries(ctx, `WHERE entry_id = (SELECT entry_id FROM outcomes WHERE key_hash = $1)`, [16]byte(hashKey(user, key)))
+	return slices.DeleteFunc(found, func(entry Entry) bool { return entry.Kind != KindPurchase }), err
+}
+
+// Refunds returns the refunds of the purchases that have one, by purchase id.
+func (s *Shop) Refunds(ctx context.Context, purchases ...Entry) (map[EntryID]Entry, error) {
+	ids := make([]EntryID, len(purchases))
+	for i := range purchases {
+		ids[i] = purchases[i].ID
+	}
+	found, err := s.entries(ctx, `WHERE refund_of = ANY($1)`, ids)
+	refunds := make(map[EntryID]Entry, len(found))
+	for _, refund := range found {
+		refunds[refund.RefundOf] = refund
+	}
+	return refunds, err
 }
 
 // A page continues below the entry that $2 names, or from the top if it is NULL.

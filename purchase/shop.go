@@ -37,7 +37,6 @@ type Shop struct {
 
 	seed       maphash.Seed
 	asideTurns chan struct{}
-	running    sync.WaitGroup
 
 	mu      sync.Mutex
 	shared  []lane
@@ -76,14 +75,11 @@ func (s *Shop) Submit(ctx context.Context, request Request) (Outcome, error) {
 	}
 }
 
-// RefundRequest makes the request that refunds a purchase.
-func (s *Shop) RefundRequest(ctx context.Context, id EntryID, key Key, reason string) (Request, error) {
+// RefundRequest makes the request that refunds a purchase, but for its key.
+func (s *Shop) RefundRequest(ctx context.Context, id EntryID, reason string) (Request, error) {
 	paid, err := s.Purchase(ctx, id)
-	return Request{User: paid.User, Key: key, Command: Refund{purchase: paid, reason: reason}}, err
+	return Request{User: paid.User, Command: Refund{purchase: paid, reason: reason}}, err
 }
-
-// Wait returns once every accepted request is answered. Stop submitting first.
-func (s *Shop) Wait() { s.running.Wait() }
 
 func (s *Shop) observer(group []keyedRequest) func(context.Context, txretry.Attempt) {
 	if s.config.Observe == nil {

@@ -23,7 +23,7 @@ func (b *book) saveSold(tx *txretry.Tx) {
 	limitedUnits := map[ItemID]Quantity{}
 	for i := range b.entries {
 		switch entry := &b.entries[i]; {
-		case !entry.isTrade():
+		case !entry.IsTrade():
 		case b.items[entry.Item].Stock != nil:
 			limitedUnits[entry.Item] += entry.Quantity
 		default:

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/purchased/purchased/internal/devstack"
+	"github.com/purchased/purchased/internal/service"
+	"github.com/purchased/purchased/purchase"
+)
+
+type devCommand struct {
+	service.Config
+	Dir string `env:"PURCHASED_DEV_DIR" type:"path" help:"Where to keep the servers' data and the tokens. By default, a directory of the user's."`
+}
+
+func (c *devCommand) Run(ctx context.Context, env *Env) (err error) {
+	if c.Dir == "" {
+		if c.Dir, err = devstack.DefaultDir(); err != nil {
+			return err
+		}
+	}
+	servers, err := startMissingServers(ctx, devstack.Config{Dir: c.Dir, Progress: env.Stderr}, &c.DatabaseURL, &c.AMQPURLs)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, servers.Close()) }()
+
+	if err := errors.Join(c.keepToken("service-token", &c.ServiceTokens), c.keepToken("operator-token", &c.OperatorTokens)); err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(env.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	running, err := service.New(ctx, c.Config, env.Build, log)
+	if err != nil {
+		return err
+	}
+	if err := stockEmptyShop(ctx, running.Shop()); err != nil {
+		return err
+	}
+	if err := c.welcome(env.Stdout, "http://"+running.Address()); err != nil {
+		return err
+	}
+	return running.Run(ctx)
+}
+
+type closeFunc func() error
+
+func (f closeFunc) Close() error { return f() }
+
+// startMissingServers starts a private server for each URL that is empty, and fills it in.
+func startMissingServers(ctx context.Context, config devstack.Config, databaseURL *string, amqpURLs *[]string) (io.Closer, error) {
+	switch needsDatabase, needsBroker := *databaseURL == "", len(*amqpURLs) == 0; {
+	case needsDatabase && needsBroker:
+		stack, err := devstack.Start(ctx, config)
+		if err == nil {
+			*databaseURL, *amqpURLs = stack.Postgres.URL(), []string{stack.RabbitMQ.URL()}
+		}
+		return stack, err
+	case needsDatabase || needsBroker:
+		return nil, errors.New("give both PURCHASED_DATABASE_URL and PURCHASED_AMQP_URL to use your own servers, or neither to get private ones")
+	default:
+		return closeFunc(func() error { return nil }), nil
+	}
+}
+
+// keepToken fills in a token that stays the same from run to run, unless one was given.
+func (c *devCommand) keepToken(name string, tokens *[]string) error {
+	if len(*tokens) > 0 {
+		return nil
+	}
+	path := filepath.Join(c.Dir, name)
+	token, err := os.ReadFile(path) //nolint:gosec // the user's own directory
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(token) == 0 {
+		token = []byte(rand.Text())
+		err = errors.Join(os.MkdirAll(c.Dir, 0o711), os.WriteFile(path, token, 0o600)) //nolint:gosec // PostgreSQL's user must pass through
+	}
+	*tokens = []string{string(token)}
+	return err
+}
+
+const sampleUser = "alice"
+
+// stockEmptyShop adds sample data, but only to a shop with no catalogue: dev may
+// have been pointed at a database that matters.
+func stockEmptyShop(ctx context.Context, shop *purchase.Shop) error {
+	if listed, err := shop.Items(ctx, "", 1); err != nil || len(listed) > 0 {
+		return err
+	}
+	funds := purchase.Credit{Currency: purchase.DefaultCurrency, Amount: 1000, Reason: "sample data"}
+	if _, err := shop.Submit(ctx, purchase.Request{User: sampleUser, Key: "sample-data", Command: funds}); err != nil {
+		return err
+	}
+	for _, item := range []purchase.Item{
+		{ID: "potion", Name: "Healing potion", Price: 10},
+		{ID: "sword", Name: "Iron sword", Price: 150, PerUserLimit: new(purchase.Quantity(1))},
+		{ID: "dragon-egg", Name: "Dragon egg", Price: 500, Stock: new(purchase.Quantity(100))},
+	} {
+		item.Currency, item.Active = purchase.DefaultCurrency, true
+		if _, err := shop.PutItem(ctx, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+func (c *devCommand) welcome(out io.Writer, url string) error {
+	settings := filepath.Join(c.Dir, "env.sh")
+	exports := fmt.Sprintf("export PURCHASED_URL=%s\nexport PURCHASED_OPERATOR_TOKEN=%s\nexport PURCHASED_DATABASE_URL=%s\nexport PURCHASED_AMQP_URL=%s\n",
+		shellQuoted(url), shellQuoted(c.OperatorTokens[0]), shellQuoted(c.DatabaseURL), shellQuoted(strings.Join(c.AMQPURLs, ",")))
+	if err := errors.Join(os.MkdirAll(c.Dir, 0o711), os.WriteFile(settings, []byte(exports), 0o600)); err != nil { //nolint:gosec // as in keepToken
+		return err
+	}
+	asService, asOperator := shellQuoted("Authorization: Bearer "+c.ServiceTokens[0]), shellQuoted("Authorization: Bearer "+c.OperatorTokens[0])
+	_, err := fmt.Fprintf(out, `
+purchased is running at %[1]s. Ctrl-C stops it.
+
+Buy a potion (the same key again replays the answer; a new key buys another):
+
+  curl %[1]s/purchase -H %[2]s -H 'Idempotency-Key: %[6]s' -d '{"user_id":"%[4]s","item_id":"potion"}'
+
+See what came of it:
+
+  curl -H %[2]s '%[1]s/users/%[4]s/{wallet,inventory,mail}'
+  curl -H %[3]s %[1]s/sales
+
+Console: %[1]s/console (sign in with %[7]s)
+For the other commands, in another shell: . %[5]s
+
+`, url, asService, asOperator, sampleUser, shellQuoted(settings), strings.ToLower(rand.Text()[:8]), c.OperatorTokens[0])
+	return err
+}

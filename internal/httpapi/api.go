@@ -1,0 +1,116 @@
+// Package httpapi is the service's HTTP interface, as openapi.yaml describes it.
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/labstack/echo/v4"
+
+	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/metrics"
+	"github.com/purchased/purchased/purchase"
+)
+
+// A request that waits longer for the database is better told to come back.
+const queryTimeout = 10 * time.Second
+
+// Config is what the API needs.
+type Config struct {
+	Pool      *pgxpool.Pool
+	Shop      *purchase.Shop
+	Tokens    access.Tokens
+	Telemetry *metrics.Telemetry
+	Logger    *slog.Logger
+	OpenAPI   []byte
+	// Console serves everything under /console, and signs its users in itself.
+	Console http.Handler
+	// ProbesOnly leaves out all but health and metrics, for a process without the api role.
+	ProbesOnly bool
+}
+
+type api struct {
+	Config
+	echo *echo.Echo
+}
+
+// New returns the handler for every route.
+func New(config Config) http.Handler {
+	a := &api{Config: config, echo: echo.New()}
+	a.echo.HTTPErrorHandler = a.writeProblem
+	a.probeRoutes()
+	if !config.ProbesOnly {
+		a.movementRoutes()
+		a.catalogueRoutes()
+		a.historyRoutes()
+		a.outboxRoutes()
+		a.financeRoutes()
+		a.contactRoutes()
+		a.campaignRoutes()
+		if config.Console != nil {
+			a.echo.Any("/console", echo.WrapHandler(config.Console))
+			a.echo.Any("/console/*", echo.WrapHandler(config.Console))
+		}
+	}
+	return a.echo
+}
+
+// route adds a handler whose context ends after queryTimeout.
+func (a *api) route(method, path string, needed access.Level, handle echo.HandlerFunc) {
+	a.unboundedRoute(method, path, needed, func(c echo.Context) error {
+		ctx, cancel := context.WithTimeout(c.Request().Context(), queryTimeout)
+		defer cancel()
+		c.SetRequest(c.Request().WithContext(ctx))
+		return handle(c)
+	})
+}
+
+// unboundedRoute adds a handler that limits its own time.
+func (a *api) unboundedRoute(method, path string, needed access.Level, handle echo.HandlerFunc) {
+	a.echo.Add(method, path, func(c echo.Context) error {
+		started := time.Now()
+		if err := a.serve(c, needed, handle); err != nil {
+			a.writeProblem(err, c)
+		}
+		a.Telemetry.Served(c.Request().Context(), method, path, c.Response().Status, time.Since(started))
+		return nil
+	})
+}
+
+func (a *api) serve(c echo.Context, needed access.Level, handle echo.HandlerFunc) (err error) {
+	defer func() {
+		switch cause := recover(); cause {
+		case nil:
+		case http.ErrAbortHandler:
+			panic(cause) // how a stream that has begun says that it broke
+		default:
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if err := a.authorize(c, needed); err != nil {
+		return err
+	}
+	return handle(c)
+}
+
+func (a *api) authorize(c echo.Context, needed access.Level) error {
+	level := access.Anyone
+	if scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " "); strings.EqualFold(scheme, "Bearer") {
+		level = a.Tokens.Level(strings.TrimSpace(token))
+	}
+	switch {
+	case level >= needed:
+		return nil
+	case level == access.Anyone:
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+		return purchase.Refuse(codeUnauthorized, "send a valid token as Authorization: Bearer TOKEN")
+	default:
+		return purchase.Refuse(codeForbidden, "this route needs the operator token")
+	}
+}

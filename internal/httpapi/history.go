@@ -1,0 +1,102 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/trail"
+	"github.com/purchased/purchased/notifier"
+	"github.com/purchased/purchased/purchase"
+)
+
+// historyRoutes read what a user has and how they came by it.
+func (a *api) historyRoutes() {
+	a.route(http.MethodGet, "/users/:user_id/wallet", access.Service, a.wallet)
+	a.route(http.MethodGet, "/users/:user_id/inventory", access.Service,
+		userPage(a.Shop.Inventory, func(stack purchase.Stack) purchase.ItemID { return stack.Item }))
+	a.route(http.MethodGet, "/users/:user_id/ledger", access.Service,
+		userPage(a.Shop.Ledger, func(entry purchase.Entry) purchase.EntryID { return entry.ID }))
+	a.route(http.MethodGet, "/users/:user_id/mail", access.Service,
+		userPage(a.mail, func(mail notifier.Mail) notifier.MailID { return mail.ID }))
+	a.route(http.MethodGet, "/users/:user_id/purchases", access.Service, a.purchases)
+	a.route(http.MethodGet, "/purchases/:purchase_id", access.Service, a.purchase)
+	a.route(http.MethodGet, "/purchases/:purchase_id/trail", access.Operator, a.trail)
+}
+
+func userPage[T any, K comparable](fetch func(context.Context, purchase.UserID, K, int) ([]T, error), keyOf func(T) K, filters ...string) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		user, err := pathID[purchase.UserID](c, "user_id")
+		if err != nil {
+			return err
+		}
+		return writePage(c, func(ctx context.Context, from K, limit int) ([]T, error) { return fetch(ctx, user, from, limit) }, keyOf, filters...)
+	}
+}
+
+func (a *api) wallet(c echo.Context) error {
+	user, err := pathID[purchase.UserID](c, "user_id")
+	if err != nil {
+		return err
+	}
+	balances, err := a.Shop.Balances(c.Request().Context(), user)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, map[string]any{"balances": balances})
+}
+
+func (a *api) mail(ctx context.Context, user purchase.UserID, before notifier.MailID, limit int) ([]notifier.Mail, error) {
+	return notifier.Mailbox(ctx, a.Pool, user, before, limit)
+}
+
+func (a *api) purchases(c echo.Context) error {
+	const keyFilter = "idempotency_key"
+	return userPage(func(ctx context.Context, user purchase.UserID, before purchase.EntryID, limit int) (_ []*receipt, err error) {
+		var entries []purchase.Entry
+		if c.QueryParams().Has(keyFilter) {
+			entries, err = a.Shop.PurchasesByKey(ctx, user, purchase.Key(c.QueryParam(keyFilter)))
+		} else {
+			entries, err = a.Shop.Purchases(ctx, user, before, limit)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return a.withRefunds(ctx, entries...)
+	}, func(r *receipt) purchase.EntryID { return r.PurchaseID }, keyFilter)(c)
+}
+
+func (a *api) purchase(c echo.Context) error {
+	ctx := c.Request().Context()
+	entry, err := a.Shop.Purchase(ctx, purchaseID(c))
+	if err != nil {
+		return err
+	}
+	receipts, err := a.withRefunds(ctx, entry)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, receipts[0])
+}
+
+func (a *api) withRefunds(ctx context.Context, purchases ...purchase.Entry) ([]*receipt, error) {
+	refunds, err := a.Shop.Refunds(ctx, purchases...)
+	receipts := make([]*receipt, len(purchases))
+	for i, entry := range purchases {
+		receipts[i] = receiptOf(entry)
+		if refund, found := refunds[entry.ID]; found {
+			receipts[i].Refund = receiptOf(refund)
+		}
+	}
+	return receipts, err
+}
+
+func (a *api) trail(c echo.Context) error {
+	found, err := trail.Read(c.Request().Context(), a.Pool, a.Shop, purchaseID(c))
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, found)
+}

@@ -1,0 +1,149 @@
+// Package service assembles the parts into one running process.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/database"
+	"github.com/purchased/purchased/internal/httpapi"
+	"github.com/purchased/purchased/metrics"
+	"github.com/purchased/purchased/migrations"
+	"github.com/purchased/purchased/outbox"
+	"github.com/purchased/purchased/purchase"
+)
+
+const (
+	// Orchestrators kill after 30 s. Whatever is cut off here is safe to cut
+	// off: clients resend, and leases expire.
+	shutdownTimeout = 25 * time.Second
+	// Long enough for any accepted purchase; an upload or export is cut off.
+	drainTimeout = 15 * time.Second
+)
+
+// Build is what the program knows of itself.
+type Build struct {
+	Version string
+	OpenAPI []byte
+}
+
+// A Service is a process's share of the work, ready to run.
+type Service struct {
+	config   Config
+	build    Build
+	log      *slog.Logger
+	listener net.Listener
+	server   *http.Server
+
+	pool       *pgxpool.Pool
+	tokens     access.Tokens
+	backlog    *metrics.BacklogSampler
+	observers  *observers
+	shop       *purchase.Shop
+	dispatcher *outbox.Dispatcher // nil without that role
+	workers    []func(context.Context)
+}
+
+// New checks the configuration, migrates the database and starts listening. It
+// does not need the broker. Call Run next.
+func New(ctx context.Context, config Config, build Build, log *slog.Logger) (_ *Service, err error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	s := &Service{config: config, build: build, log: log}
+	if s.pool, err = database.Open(ctx, config.DatabaseURL, config.DatabaseConnections); err != nil {
+		return nil, err
+	}
+	if err := s.assemble(ctx); err != nil {
+		s.pool.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Service) assemble(ctx context.Context) (err error) {
+	if s.tokens, err = access.NewTokens(s.config.ServiceTokens, s.config.OperatorTokens); err != nil {
+		return err
+	}
+	s.backlog = metrics.NewBacklogSampler(s.pool)
+	if s.observers, err = s.newObservers(ctx); err != nil {
+		return err
+	}
+	s.shop = purchase.NewShop(s.pool, purchase.Config{Writers: s.config.Writers, MaxWaiting: s.config.MaxWaiting, Observe: s.attempted})
+	if err := s.addPipeline(); err != nil {
+		return err
+	}
+	s.addUpkeep()
+	s.addCampaigns()
+	if err := migrations.Apply(ctx, s.pool); err != nil {
+		return fmt.Errorf("prepare the database: %w", err)
+	}
+	s.server = &http.Server{
+		Handler: s.observers.traceRequests(httpapi.New(httpapi.Config{
+			Pool: s.pool, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
+			OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
+		})),
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       10 * time.Second,
+		WriteTimeout:      30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    16 << 10,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen)
+	return err
+}
+
+// Address is where the service listens.
+func (s *Service) Address() string { return s.listener.Addr().String() }
+
+// Shop is the service's shop.
+func (s *Service) Shop() *purchase.Shop { return s.shop }
+
+// Run serves until ctx ends, then finishes the requests that it has accepted.
+func (s *Service) Run(ctx context.Context) (err error) {
+	// Workers outlive ctx, to carry the effects of the last requests.
+	workCtx, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWork()
+	var workers sync.WaitGroup
+	for _, work := range s.workers {
+		workers.Go(func() { work(workCtx) })
+	}
+	served := make(chan error, 1)
+	go func() { served <- s.server.Serve(s.listener) }()
+	s.log.InfoContext(ctx, "listening", "address", s.Address(), "roles", s.config.Roles, "version", s.build.Version)
+
+	select {
+	case <-ctx.Done():
+	case err = <-served:
+	}
+	s.log.InfoContext(ctx, "shutting down")
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		drainCtx, cancel := context.WithTimeout(workCtx, drainTimeout)
+		defer cancel()
+		if errors.Is(s.server.Shutdown(drainCtx), context.DeadlineExceeded) {
+			_ = s.server.Close()
+		}
+		stopWork()
+		workers.Wait()
+		s.observers.close(context.WithoutCancel(ctx))
+		s.pool.Close()
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(shutdownTimeout):
+		s.log.WarnContext(ctx, "exiting with work unfinished; another process will take it up")
+	}
+	return err
+}

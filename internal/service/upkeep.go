@@ -1,0 +1,52 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/purchased/purchased/outbox"
+)
+
+const (
+	upkeepInterval = time.Second
+	upkeepTimeout  = 30 * time.Second
+	// Small enough that a batch never holds up the work beside it.
+	pruneBatch = 5000
+)
+
+// addUpkeep gives each role the tidying of what it leaves behind.
+func (s *Service) addUpkeep() {
+	if s.config.runs(RoleAPI) {
+		s.repeat("fold sales", func(ctx context.Context) (bool, error) { return false, s.shop.FoldSales(ctx) })
+		s.repeat("prune refusals", func(ctx context.Context) (bool, error) {
+			pruned, err := s.shop.PruneRefusals(ctx, s.config.RefusalRetention, pruneBatch)
+			return pruned == pruneBatch, err
+		})
+	}
+	if s.config.runs(RoleDispatcher) {
+		s.repeat("prune finished events", func(ctx context.Context) (bool, error) {
+			pruned, err := outbox.Prune(ctx, s.pool, s.config.OutboxRetention, pruneBatch)
+			return pruned == pruneBatch, err
+		})
+	}
+}
+
+// repeat adds a worker that calls step every second, and at once while it has more to do.
+func (s *Service) repeat(name string, step func(context.Context) (more bool, err error)) {
+	s.workers = append(s.workers, func(ctx context.Context) {
+		for ctx.Err() == nil {
+			stepCtx, cancel := context.WithTimeout(ctx, upkeepTimeout)
+			more, err := step(stepCtx)
+			cancel()
+			if err != nil && ctx.Err() == nil {
+				s.log.WarnContext(ctx, "background work failed and will be tried again", "code", "UPKEEP_FAILED", "work", name, "error", err)
+			}
+			if err != nil || !more {
+				select {
+				case <-time.After(upkeepInterval):
+				case <-ctx.Done():
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,144 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/otel/attribute"
+	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
+	"go.opentelemetry.io/otel/metric"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/purchased/purchased/outbox"
+	"github.com/purchased/purchased/txretry"
+)
+
+var secondsBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300}
+
+// Telemetry holds one process's OpenTelemetry metrics. Anyone may read them, so
+// they carry no ids and no revenue.
+type Telemetry struct {
+	// Registry has everything that Handler serves.
+	Registry *prometheus.Registry
+
+	attempts, published, applied, duplicates metric.Int64Counter
+	groupSize                                metric.Int64Histogram
+	effectLatency, requestDuration           metric.Float64Histogram
+}
+
+// NewTelemetry sets up the metrics, with outbox gauges read from backlog.
+func NewTelemetry(backlog *BacklogSampler) (*Telemetry, error) {
+	t := &Telemetry{Registry: prometheus.NewRegistry()}
+	t.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	exporter, err := otelprometheus.New(otelprometheus.WithRegisterer(t.Registry), otelprometheus.WithoutScopeInfo(), otelprometheus.WithoutTargetInfo())
+	if err != nil {
+		return nil, err
+	}
+	meter := sdkmetric.NewMeterProvider(sdkmetric.WithReader(exporter)).Meter("purchased")
+
+	var failures error
+	counter := func(name, description string) metric.Int64Counter {
+		instrument, err := meter.Int64Counter(name, metric.WithDescription(description))
+		failures = errors.Join(failures, err)
+		return instrument
+	}
+	seconds := func(name, description string) metric.Float64Histogram {
+		instrument, err := meter.Float64Histogram(name, metric.WithDescription(description), metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(secondsBuckets...))
+		failures = errors.Join(failures, err)
+		return instrument
+	}
+	t.attempts = counter("transaction.attempts", "Attempts at the shop's transactions, by outcome.")
+	t.published = counter("outbox.publisher.published.total", "Tries at publishing an event, by outcome.")
+	t.applied = counter("consumer.effects.applied", "Events whose effect was applied, by consumer.")
+	t.duplicates = counter("consumer.duplicates.dropped", "Deliveries of events that had been applied already, by consumer.")
+	t.effectLatency = seconds("consumer.effect.latency", "From an event's transaction to the commit of its effect.")
+	t.requestDuration = seconds("http.server.request.duration", "Time to answer an HTTP request.")
+	t.groupSize, err = meter.Int64Histogram("transaction.group.size", metric.WithDescription("Requests in each committed transaction."),
+		metric.WithExplicitBucketBoundaries(1, 2, 4, 8, 16, 32, 64, 128, 256))
+	if err := errors.Join(failures, err, observeBacklog(meter, backlog)); err != nil {
+		return nil, err
+	}
+	// Series that begin at zero let an alert see their first rise.
+	for _, outcome := range []txretry.Outcome{txretry.Committed, txretry.Retried, txretry.Exhausted, txretry.Unknown, txretry.Failed} {
+		t.attempts.Add(context.Background(), 0, labelled("outcome", string(outcome)))
+	}
+	t.Published(context.Background(), nil)
+	return t, nil
+}
+
+func observeBacklog(meter metric.Meter, sampler *BacklogSampler) error {
+	size, sizeErr := meter.Int64ObservableGauge("outbox.pending.size", metric.WithDescription("Unfinished events, by status; dead includes parked messages."))
+	lag, lagErr := meter.Float64ObservableGauge("outbox.publisher.lag", metric.WithDescription("Age of the oldest unpublished event."), metric.WithUnit("s"))
+	_, err := meter.RegisterCallback(func(_ context.Context, observer metric.Observer) error {
+		backlog, known := sampler.Recent()
+		if !known {
+			return nil // the database is away: no figure is better than a stale one
+		}
+		for status, count := range map[outbox.Status]int64{
+			outbox.Pending: backlog.Pending, outbox.InFlight: backlog.InFlight, outbox.Failed: backlog.Failed, outbox.Dead: backlog.Dead,
+		} {
+			observer.ObserveInt64(size, count, labelled("status", strings.ToLower(string(status))))
+		}
+		observer.ObserveFloat64(lag, backlog.OldestAgeSeconds)
+		return nil
+	}, size, lag)
+	return errors.Join(sizeErr, lagErr, err)
+}
+
+func labelled(key, value string) metric.MeasurementOption {
+	return metric.WithAttributeSet(attribute.NewSet(attribute.String(key, value)))
+}
+
+// Handler serves the metrics in Prometheus's format.
+func (t *Telemetry) Handler() http.Handler {
+	return promhttp.HandlerFor(t.Registry, promhttp.HandlerOpts{})
+}
+
+// Attempted counts an attempt at the transaction of a group of requests.
+func (t *Telemetry) Attempted(ctx context.Context, groupSize int, attempt txretry.Attempt) {
+	t.attempts.Add(ctx, 1, labelled("outcome", string(attempt.Outcome)))
+	if attempt.Outcome == txretry.Committed {
+		t.groupSize.Record(ctx, int64(groupSize))
+	}
+}
+
+var publicationOutcomes = map[outbox.Status]string{
+	outbox.Published: "published", outbox.Pending: "unconfirmed", outbox.Failed: "failed", outbox.Dead: "dead",
+}
+
+// Published counts a dispatcher's tries.
+func (t *Telemetry) Published(ctx context.Context, publications []outbox.Publication) {
+	counts := map[outbox.Status]int64{}
+	for i := range publications {
+		counts[publications[i].Status]++
+	}
+	for status, outcome := range publicationOutcomes {
+		t.published.Add(ctx, counts[status], labelled("outcome", outcome))
+	}
+}
+
+// Consumed counts a consumer's batch. An empty one starts the consumer's series.
+func (t *Telemetry) Consumed(ctx context.Context, batch outbox.Batch) {
+	consumer := labelled("consumer", batch.Consumer)
+	t.applied.Add(ctx, int64(len(batch.Applied)), consumer)
+	t.duplicates.Add(ctx, int64(batch.Duplicates), consumer)
+	now, options := time.Now(), []metric.RecordOption{consumer}
+	for i := range batch.Applied {
+		t.effectLatency.Record(ctx, max(now.Sub(batch.Applied[i].Time), 0).Seconds(), options...)
+	}
+}
+
+// Served times an HTTP request. Route is its pattern, never its path.
+func (t *Telemetry) Served(ctx context.Context, method, route string, status int, took time.Duration) {
+	t.requestDuration.Record(ctx, took.Seconds(), metric.WithAttributeSet(attribute.NewSet(
+		attribute.String("http.request.method", method),
+		attribute.Int("http.response.status_code", status),
+		attribute.String("http.route", route),
+	)))
+}

@@ -1,0 +1,903 @@
+openapi: 3.0.3
+info:
+  title: purchased
+  version: '1'
+  description: >-
+    A game's purchase service. Bodies are JSON whatever the Content-Type says, of at most 64 KiB;
+    an unknown or repeated field, trailing data or a wrong type is a 400. After a 503 or no answer,
+    send the same request again with the same Idempotency-Key.
+  license: {name: MIT}
+paths:
+  /purchase:
+    post:
+      summary: Buy an item at the catalogue price
+      description: >-
+        404 item_not_found. 409 not_on_sale, price_changed, sold_out, limit_reached, insufficient_funds, inventory_limit.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/PurchaseRequest'}}}
+      responses:
+        '201':
+          description: Done, now or by an earlier request with this key.
+          headers: {Idempotent-Replayed: {$ref: '#/components/headers/Replayed'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Purchase'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /purchases/{purchase_id}:
+    get:
+      summary: A purchase, with its refund if it has one
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/PurchaseID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Purchase'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /purchases/{purchase_id}/refund:
+    post:
+      summary: Refund a purchase, once, at the price paid
+      description: >-
+        Goods, stock and the user's limit go back. 404 purchase_not_found. 409 already_refunded, goods_consumed, balance_limit.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/PurchaseID'
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Reason'}}}
+      responses:
+        '201':
+          description: Done, now or by an earlier request with this key.
+          headers: {Idempotent-Replayed: {$ref: '#/components/headers/Replayed'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Refund'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /purchases/{purchase_id}/trail:
+    get:
+      summary: All that happened to a purchase
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/PurchaseID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Trail'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /items:
+    get:
+      summary: The catalogue, by id
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Item'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /items/{item_id}:
+    get:
+      summary: One item
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/ItemID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      summary: Add an item or replace its terms
+      description: >-
+        A field that is left out takes its default. 409 stock_below_sold.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/ItemID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ItemRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/credits:
+    post:
+      summary: Add money
+      description: >-
+        409 balance_limit.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Adjustment'}}}
+      responses:
+        '201':
+          description: Done, now or by an earlier request with this key.
+          headers: {Idempotent-Replayed: {$ref: '#/components/headers/Replayed'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Entry'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/debits:
+    post:
+      summary: Take money away
+      description: >-
+        The reason is required. 409 insufficient_funds.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Adjustment'}}}
+      responses:
+        '201':
+          description: Done, now or by an earlier request with this key.
+          headers: {Idempotent-Replayed: {$ref: '#/components/headers/Replayed'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Entry'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/consumptions:
+    post:
+      summary: Use goods up
+      description: >-
+        409 insufficient_items.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Consumption'}}}
+      responses:
+        '201':
+          description: Done, now or by an earlier request with this key.
+          headers: {Idempotent-Replayed: {$ref: '#/components/headers/Replayed'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Entry'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/wallet:
+    get:
+      summary: Balances
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Wallet'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/inventory:
+    get:
+      summary: Goods held, by item id
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Stack'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/ledger:
+    get:
+      summary: Every movement of money or goods, newest first
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Entry'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/purchases:
+    get:
+      summary: Purchases, newest first
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/KeyFilter'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Purchase'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/mail:
+    get:
+      summary: The mailbox, newest first
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Mail'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/mail/{mail_id}/claim:
+    post:
+      summary: Claim the reward attached to a mail
+      description: >-
+        Pays once, answers the same every time, and needs no key. 404 mail_not_found. 409 mail_expired, mail_recalled, nothing_to_claim, balance_limit, inventory_limit.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/MailID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Claim'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/contact:
+    put:
+      summary: Set or remove the address for e-mail receipts
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /sales:
+    get:
+      summary: Sales from the counters, by the day of the purchase
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/From'
+        - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/ItemFilter'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sales'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /sales/items:
+    get:
+      summary: Sales by day, item and currency
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/From'
+        - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/ItemFilter'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/ItemFigures'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /sales.csv:
+    get:
+      summary: Sales by day, item and currency, for a spreadsheet
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/From'
+        - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/ItemFilter'
+      responses:
+        '200':
+          description: OK
+          content: {text/csv: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /ledger.csv:
+    get:
+      summary: The ledger of all users, oldest first, streamed
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/From'
+        - $ref: '#/components/parameters/To'
+      responses:
+        '200':
+          description: OK
+          content: {text/csv: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns:
+    get:
+      summary: Campaigns
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns/{campaign_id}:
+    get:
+      summary: A campaign and its progress
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      summary: Create a campaign or change a draft
+      description: >-
+        Once it has started, other content is 409 campaign_started.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/CampaignRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns/{campaign_id}/recipients:
+    post:
+      summary: Add recipients from a CSV or TSV file
+      description: >-
+        All or nothing: a 400 names the lines at fault. At most 10 million recipients and 1 GiB.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+        - $ref: '#/components/parameters/Column'
+      requestBody:
+        required: true
+        content: {text/csv: {schema: {type: string, format: binary}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Upload'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns/{campaign_id}/start:
+    post:
+      summary: Start or resume delivery
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns/{campaign_id}/pause:
+    post:
+      summary: Pause delivery
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns/{campaign_id}/cancel:
+    post:
+      summary: Stop for good, and recall unclaimed rewards
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns/{campaign_id}/retry:
+    post:
+      summary: Try the failed recipients again
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /campaigns/{campaign_id}/failures:
+    get:
+      summary: Recipients who could not be paid
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CampaignID'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Failure'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /outbox:
+    get:
+      summary: Events that are not finished
+      security: [{operator: []}]
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Backlog'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /outbox/dead:
+    get:
+      summary: Dead letters of the dispatcher and the consumers, oldest first
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/DeadLetter'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /outbox/dead/{letter_id}/redrive:
+    post:
+      summary: Try dead letters again
+      description: >-
+        404 dead_letter_not_found.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/LetterID'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Note'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/LettersActedOn'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /outbox/dead/{letter_id}/skip:
+    post:
+      summary: Give up on dead letters
+      description: >-
+        404 dead_letter_not_found.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/LetterID'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Note'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/LettersActedOn'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /outbox/actions:
+    get:
+      summary: The record of redrives and skips, newest first
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Action'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /healthz:
+    get:
+      summary: The process is alive
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /readyz:
+    get:
+      summary: The database answers
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /metrics:
+    get:
+      summary: Metrics for Prometheus
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /openapi.yaml:
+    get:
+      summary: This document
+      security: []
+      responses:
+        '200':
+          description: OK
+          content: {application/yaml: {schema: {type: object}}}
+        default: {$ref: '#/components/responses/Problem'}
+components:
+  securitySchemes:
+    service: {type: http, scheme: bearer, description: "PURCHASED_SERVICE_TOKEN, for the game's backend."}
+    operator: {type: http, scheme: bearer, description: "PURCHASED_OPERATOR_TOKEN, which can do everything."}
+  headers:
+    Replayed:
+      description: Present if the answer is that of an earlier request with this key.
+      schema: {type: string, enum: ['true']}
+  responses:
+    Problem:
+      description: >-
+        400 invalid_request, idempotency_key_required. 401 unauthorized. 403 forbidden. 404 not_found.
+        405 method_not_allowed. 413 body_too_large. 422 idempotency_key_reused. 500 internal_error.
+        503 overloaded, retries_exhausted, database_unavailable, outcome_unknown, each with Retry-After.
+        Each route lists its other codes.
+      content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
+  parameters:
+    UserID: {name: user_id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
+    ItemID: {name: item_id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
+    CampaignID: {name: campaign_id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
+    PurchaseID: {name: purchase_id, in: path, required: true, schema: {$ref: '#/components/schemas/UUID'}}
+    MailID: {name: mail_id, in: path, required: true, schema: {$ref: '#/components/schemas/UUID'}}
+    LetterID: {name: letter_id, in: path, required: true, schema: {type: string}, description: 'An id from the list, or "all".'}
+    IdempotencyKey: {name: Idempotency-Key, in: header, required: true, schema: {type: string}, description: '1 to 255 printable ASCII characters, bare or in double quotes. Its scope is the user.'}
+    KeyFilter: {name: idempotency_key, in: query, schema: {type: string}, description: 'Only the purchase made with this key.'}
+    Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    Cursor: {name: cursor, in: query, schema: {type: string}, description: 'The next_cursor of the page before.'}
+    From: {name: from, in: query, schema: {type: string, format: date}, description: 'The first UTC day.'}
+    To: {name: to, in: query, schema: {type: string, format: date}, description: 'The last UTC day.'}
+    ItemFilter: {name: item_id, in: query, schema: {$ref: '#/components/schemas/ID'}}
+    Column: {name: column, in: query, schema: {type: string}, description: 'The header of the id column, if it is not a spelling of user_id.'}
+  schemas:
+    ID: {type: string, minLength: 1, maxLength: 128, description: 'Case-sensitive UTF-8 of 1 to 128 bytes, with no control characters and no spaces at either end.'}
+    LooseID: {oneOf: [{$ref: '#/components/schemas/ID'}, {type: integer}], description: An integer means its digits.}
+    UUID: {type: string, minLength: 36, maxLength: 36}
+    Whole: {type: integer, minimum: 0, maximum: 9007199254740991}
+    Positive: {type: integer, minimum: 1, maximum: 9007199254740991}
+    Sum: {type: number, description: 'A whole number, exact at any size: it can pass 2^63.'}
+    Time: {type: string, format: date-time}
+    Problem:
+      type: object
+      required: [type, title, status, code, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string}
+        detail: {type: string}
+    Page:
+      type: object
+      required: [data, next_cursor]
+      properties:
+        data: {type: array, items: {}}
+        next_cursor: {type: string, nullable: true, description: Null on the last page.}
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string}
+    PurchaseRequest:
+      type: object
+      additionalProperties: false
+      required: [user_id, item_id]
+      properties:
+        user_id: {$ref: '#/components/schemas/LooseID'}
+        item_id: {$ref: '#/components/schemas/LooseID'}
+        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, default: 1}
+        expected_price: {type: integer, minimum: 0, maximum: 9007199254740991, description: Per unit.}
+    Adjustment:
+      type: object
+      additionalProperties: false
+      required: [amount]
+      properties:
+        amount: {$ref: '#/components/schemas/Positive'}
+        currency: {type: string, default: gold}
+        reason: {type: string, description: "At most 1,000 bytes."}
+    Consumption:
+      type: object
+      additionalProperties: false
+      required: [item_id]
+      properties:
+        item_id: {$ref: '#/components/schemas/LooseID'}
+        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, default: 1}
+    Reason:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        reason: {type: string, description: "At most 1,000 bytes."}
+    Note:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: {type: string}
+    Purchase:
+      type: object
+      additionalProperties: false
+      required: [purchase_id, user_id, item_id, quantity, currency, total, balance, created_at]
+      properties:
+        purchase_id: {$ref: '#/components/schemas/UUID'}
+        user_id: {$ref: '#/components/schemas/ID'}
+        item_id: {$ref: '#/components/schemas/ID'}
+        quantity: {$ref: '#/components/schemas/Positive'}
+        currency: {$ref: '#/components/schemas/ID'}
+        total: {$ref: '#/components/schemas/Whole'}
+        balance: {$ref: '#/components/schemas/Whole'}
+        created_at: {$ref: '#/components/schemas/Time'}
+        refund: {$ref: '#/components/schemas/Refund'}
+    Refund:
+      type: object
+      additionalProperties: false
+      required: [refund_id, purchase_id, user_id, item_id, quantity, currency, total, balance, created_at, reason]
+      properties:
+        refund_id: {$ref: '#/components/schemas/UUID'}
+        purchase_id: {$ref: '#/components/schemas/UUID'}
+        user_id: {$ref: '#/components/schemas/ID'}
+        item_id: {$ref: '#/components/schemas/ID'}
+        quantity: {$ref: '#/components/schemas/Positive'}
+        currency: {$ref: '#/components/schemas/ID'}
+        total: {$ref: '#/components/schemas/Whole'}
+        balance: {$ref: '#/components/schemas/Whole'}
+        created_at: {$ref: '#/components/schemas/Time'}
+        reason: {type: string}
+    ItemRequest:
+      type: object
+      additionalProperties: false
+      required: [name, price]
+      properties:
+        name: {type: string, description: At most 256 bytes.}
+        price: {$ref: '#/components/schemas/Whole'}
+        currency: {type: string, default: gold}
+        stock: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: The total ever offered. Null is unlimited.}
+        per_user_limit: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true}
+        sale_starts_at: {type: string, format: date-time, nullable: true}
+        sale_ends_at: {type: string, format: date-time, nullable: true}
+        active: {type: boolean, default: true}
+    Item:
+      type: object
+      additionalProperties: false
+      required: [item_id, name, price, currency, stock, per_user_limit, sale_starts_at, sale_ends_at, active, sold, remaining]
+      properties:
+        item_id: {$ref: '#/components/schemas/ID'}
+        name: {type: string, description: At most 256 bytes.}
+        price: {$ref: '#/components/schemas/Whole'}
+        currency: {type: string, default: gold}
+        stock: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: The total ever offered. Null is unlimited.}
+        per_user_limit: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true}
+        sale_starts_at: {type: string, format: date-time, nullable: true}
+        sale_ends_at: {type: string, format: date-time, nullable: true}
+        active: {type: boolean, default: true}
+        sold: {$ref: '#/components/schemas/Sum'}
+        remaining: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true}
+    Entry:
+      type: object
+      additionalProperties: false
+      required: [entry_id, kind, user_id, amount, balance, quantity, created_at]
+      properties:
+        entry_id: {$ref: '#/components/schemas/UUID'}
+        kind: {type: string, enum: [purchase, refund, credit, debit, consumption, reward]}
+        user_id: {$ref: '#/components/schemas/ID'}
+        currency: {$ref: '#/components/schemas/ID'}
+        amount: {type: integer, description: Negative when money left.}
+        balance: {type: integer, minimum: 0, maximum: 9007199254740991, description: "Of the currency, afterwards; 0 if there is none."}
+        item_id: {$ref: '#/components/schemas/ID'}
+        quantity: {type: integer, description: Negative when goods left.}
+        refund_of: {$ref: '#/components/schemas/UUID'}
+        campaign_id: {$ref: '#/components/schemas/ID'}
+        reason: {type: string}
+        created_at: {$ref: '#/components/schemas/Time'}
+    Wallet:
+      type: object
+      required: [balances]
+      properties:
+        balances: {type: object, additionalProperties: {$ref: '#/components/schemas/Whole'}}
+    Stack:
+      type: object
+      required: [item_id, quantity]
+      properties:
+        item_id: {$ref: '#/components/schemas/ID'}
+        quantity: {$ref: '#/components/schemas/Positive'}
+    Mail:
+      type: object
+      required: [mail_id, subject, body, created_at]
+      properties:
+        mail_id: {$ref: '#/components/schemas/UUID'}
+        subject: {type: string}
+        body: {type: string}
+        created_at: {$ref: '#/components/schemas/Time'}
+        purchase_id: {$ref: '#/components/schemas/UUID'}
+        campaign_id: {$ref: '#/components/schemas/ID'}
+    Claim:
+      type: object
+      required: [mail_id, campaign_id, reward, claimed_at]
+      properties:
+        mail_id: {$ref: '#/components/schemas/UUID'}
+        campaign_id: {$ref: '#/components/schemas/ID'}
+        reward: {$ref: '#/components/schemas/Reward'}
+        claimed_at: {$ref: '#/components/schemas/Time'}
+    Contact:
+      type: object
+      required: [email]
+      properties:
+        email: {type: string, nullable: true}
+    Figures:
+      type: object
+      description: Purchases, units and revenue are gross.
+      required: [currency, purchases, units, revenue, refunds, refunded_units, refunded_revenue, net_revenue]
+      properties:
+        currency: {$ref: '#/components/schemas/ID'}
+        purchases: {type: integer, minimum: 0}
+        units: {$ref: '#/components/schemas/Sum'}
+        revenue: {$ref: '#/components/schemas/Sum'}
+        refunds: {type: integer, minimum: 0}
+        refunded_units: {$ref: '#/components/schemas/Sum'}
+        refunded_revenue: {$ref: '#/components/schemas/Sum'}
+        net_revenue: {$ref: '#/components/schemas/Sum'}
+    DayFigures:
+      allOf:
+        - {$ref: '#/components/schemas/Figures'}
+        - {required: [day], properties: {day: {type: string, format: date}}}
+    ItemFigures:
+      allOf:
+        - {$ref: '#/components/schemas/DayFigures'}
+        - {required: [item_id], properties: {item_id: {$ref: '#/components/schemas/ID'}}}
+    Sales:
+      type: object
+      required: [totals, days]
+      properties:
+        totals: {type: array, items: {$ref: '#/components/schemas/Figures'}}
+        days: {type: array, items: {$ref: '#/components/schemas/DayFigures'}}
+    Trail:
+      type: object
+      required: [purchase_id, attempts, trace_id, ledger, events, effects]
+      properties:
+        purchase_id: {$ref: '#/components/schemas/UUID'}
+        attempts: {$ref: '#/components/schemas/Positive'}
+        trace_id: {type: string}
+        ledger: {type: array, items: {$ref: '#/components/schemas/Entry'}}
+        events: {type: array, items: {$ref: '#/components/schemas/Sending'}}
+        effects: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+    Sending:
+      type: object
+      required: [event_id, type, status, attempts, appended_at, finished_at]
+      properties:
+        event_id: {type: string}
+        type: {type: string}
+        status: {type: string, enum: [PENDING, IN_FLIGHT, FAILED, DEAD, PUBLISHED, SKIPPED]}
+        attempts: {type: integer, minimum: 0}
+        appended_at: {$ref: '#/components/schemas/Time'}
+        finished_at: {type: string, format: date-time, nullable: true}
+        error: {type: string}
+    Effect:
+      type: object
+      required: [event_id, consumer, applied_at]
+      properties:
+        event_id: {type: string}
+        consumer: {type: string}
+        applied_at: {type: string, format: date-time, nullable: true}
+        error: {type: string}
+    Reward:
+      type: object
+      additionalProperties: false
+      properties:
+        currencies: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
+        items: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
+    CampaignRequest:
+      type: object
+      additionalProperties: false
+      required: [subject, body, reward]
+      properties:
+        subject: {type: string}
+        body: {type: string}
+        reward: {$ref: '#/components/schemas/Reward'}
+        delivery: {type: string, enum: [grant, claim], default: grant}
+        expires_at: {type: string, format: date-time, nullable: true}
+        publish_events: {type: boolean, default: false}
+    Campaign:
+      type: object
+      required: [campaign_id, state, recipients, delivered, failed]
+      properties:
+        campaign_id: {$ref: '#/components/schemas/ID'}
+        state: {type: string, enum: [draft, running, paused, cancelled, done]}
+        recipients: {type: integer, minimum: 0}
+        delivered: {type: integer, minimum: 0}
+        failed: {type: integer, minimum: 0}
+    Upload:
+      type: object
+      required: [added, duplicates, never_seen]
+      properties:
+        added: {type: integer, minimum: 0}
+        duplicates: {type: integer, minimum: 0}
+        never_seen: {type: integer, minimum: 0}
+    Failure:
+      type: object
+      required: [user_id, code, detail]
+      properties:
+        user_id: {$ref: '#/components/schemas/ID'}
+        code: {type: string}
+        detail: {type: string}
+    Backlog:
+      type: object
+      required: [pending, in_flight, failed, dead, oldest_age_seconds]
+      properties:
+        pending: {type: integer, minimum: 0}
+        in_flight: {type: integer, minimum: 0}
+        failed: {type: integer, minimum: 0}
+        dead: {type: integer, minimum: 0}
+        oldest_age_seconds: {type: number, minimum: 0}
+    DeadLetter:
+      type: object
+      required: [id, event_id, type, aggregate, error, attempts, died_at, waiting]
+      properties:
+        id: {$ref: '#/components/schemas/Positive'}
+        consumer: {type: string, description: Absent if the dispatcher gave up.}
+        event_id: {type: string}
+        type: {type: string}
+        aggregate: {type: string}
+        error: {type: string}
+        attempts: {type: integer, minimum: 0}
+        died_at: {$ref: '#/components/schemas/Time'}
+        waiting: {type: integer, description: Events held back by it.}
+    LettersActedOn:
+      type: object
+      required: [letters]
+      properties:
+        letters: {type: integer, minimum: 0}
+    Action:
+      type: object
+      required: [id, at, action, letter_id, event_id, error, reason]
+      properties:
+        id: {$ref: '#/components/schemas/Positive'}
+        at: {$ref: '#/components/schemas/Time'}
+        action: {type: string, enum: [redrive, skip]}
+        letter_id: {$ref: '#/components/schemas/Positive'}
+        consumer: {type: string}
+        event_id: {type: string}
+        error: {type: string}
+        reason: {type: string}
