@@ -56,6 +56,7 @@ linters:
           files: ["${base-path}/outbox/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/purchased/purchased/internal/columns
             - github.com/purchased/purchased/internal/migrate
             - github.com/purchased/purchased/outbox
             - github.com/purchased/purchased/txretry

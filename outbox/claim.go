@@ -81,7 +81,7 @@ func claimDue(ctx context.Context, tx *txretry.Tx, from time.Time, limit int, le
 	if err != nil || len(due) == 0 {
 		return claim{}, err
 	}
-	claimed := claim{leaseID: rand.Int64(), looked: len(due), lastDue: row.dueAt} //nolint:gosec // unique, not secret
+	claimed := claim{leaseID: rand.Int64(), looked: len(due), lastDue: row.dueAt}
 
 	free, blocked, blockers := gate(due)
 	if len(blocked) > 0 {

@@ -125,5 +125,5 @@ func fullJitter(first, longest time.Duration, earlierFailures int) time.Duration
 	if first <= longest>>earlierFailures {
 		ceiling = first << earlierFailures
 	}
-	return rand.N(ceiling) //nolint:gosec // jitter is no secret
+	return rand.N(ceiling)
 }

@@ -74,13 +74,13 @@ func (id *EntryID) ScanUUID(value pgtype.UUID) error {
 
 // Time is the entry's creation time, to the millisecond.
 func (id EntryID) Time() time.Time {
-	return time.UnixMilli(int64(binary.BigEndian.Uint64(id[:8]) >> 16)).UTC() //nolint:gosec // 48 bits
+	return time.UnixMilli(int64(binary.BigEndian.Uint64(id[:8]) >> 16)).UTC()
 }
 
 // FirstIDAt is below every id made at or after the instant, and above every
 // earlier one. It turns a range of time into a range of the primary key.
 func FirstIDAt(at time.Time) (id EntryID) {
-	micros := uint64(max(at.UnixMicro(), 0)) //nolint:gosec // not negative
+	micros := uint64(max(at.UnixMicro(), 0))
 	binary.BigEndian.PutUint64(id[:8], micros/1000<<16|0x7000|micros%1000*4096/1000)
 	id[8] = 0x80
 	return id
@@ -95,7 +95,7 @@ type IDSeries struct {
 
 // NewIDSeries starts a series at a random point within the instant.
 func NewIDSeries(at time.Time) IDSeries {
-	return IDSeries{base: FirstIDAt(at), last: 1<<63 | rand.Uint64()>>3} //nolint:gosec // unique, not secret
+	return IDSeries{base: FirstIDAt(at), last: 1<<63 | rand.Uint64()>>3}
 }
 
 // Next returns an id above all that the series returned before.

@@ -14,6 +14,7 @@ import (
 const (
 	EventCompleted = "purchase.completed"
 	EventRefunded  = "purchase.refunded"
+	EventRewarded  = "reward.granted"
 )
 
 // A Trade is the data of a purchase.completed or purchase.refunded event.

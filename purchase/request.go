@@ -157,7 +157,7 @@ type keyedRequest struct {
 
 func (r Request) keyed() keyedRequest {
 	sum := sha256.Sum256([]byte(r.Command.meaning()))
-	return keyedRequest{Request: r, keyHash: hashKey(r.User, r.Key), fingerprint: int64(binary.BigEndian.Uint64(sum[:]))} //nolint:gosec // any bits do
+	return keyedRequest{Request: r, keyHash: hashKey(r.User, r.Key), fingerprint: int64(binary.BigEndian.Uint64(sum[:]))}
 }
 
 // A pin ties a key to the first outcome that it got.

@@ -24,8 +24,8 @@ import (
 
 // The tokens of every instance.
 const (
-	ServiceToken  = "service-token-for-tests"  //nolint:gosec // no secret
-	OperatorToken = "operator-token-for-tests" //nolint:gosec // no secret
+	ServiceToken  = "service-token-for-tests"
+	OperatorToken = "operator-token-for-tests"
 )
 
 // Patience is how long a test waits for a condition. It is generous because
@@ -45,7 +45,7 @@ var binary = sync.OnceValues(func() (string, error) {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		path, args = path+"-race", append(args, "-race")
 	}
-	build := exec.CommandContext(context.Background(), "go", append(args, "-o", path, ".")...) //nolint:gosec // our own arguments
+	build := exec.CommandContext(context.Background(), "go", append(args, "-o", path, ".")...)
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build purchased: %w\n%s", err, output)
@@ -87,7 +87,7 @@ func On(t testing.TB, databaseURL, amqpURL string) *System {
 // Command prepares a run of the binary with the system's settings. Flags override them.
 func (s *System) Command(args ...string) *exec.Cmd {
 	s.t.Helper()
-	command := exec.CommandContext(context.Background(), Binary(s.t), args...) //nolint:gosec // the test's own arguments
+	command := exec.CommandContext(context.Background(), Binary(s.t), args...)
 	command.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0",
 		"PURCHASED_DATABASE_URL="+s.DatabaseURL, "PURCHASED_AMQP_URL="+s.AMQPURL, "PURCHASED_LISTEN=127.0.0.1:0",
 		"PURCHASED_SERVICE_TOKEN="+ServiceToken, "PURCHASED_OPERATOR_TOKEN="+OperatorToken)

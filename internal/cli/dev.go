@@ -77,10 +77,10 @@ func (c *devCommand) keepToken(name string, tokens *[]string) error {
 		return nil
 	}
 	path := filepath.Join(c.Dir, name)
-	token, err := os.ReadFile(path) //nolint:gosec // the user's own directory
+	token, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(token) == 0 {
 		token = []byte(rand.Text())
-		err = errors.Join(os.MkdirAll(c.Dir, 0o711), os.WriteFile(path, token, 0o600)) //nolint:gosec // PostgreSQL's user must pass through
+		err = errors.Join(os.MkdirAll(c.Dir, 0o711), os.WriteFile(path, token, 0o600))
 	}
 	*tokens = []string{string(token)}
 	return err
@@ -117,7 +117,7 @@ func (c *devCommand) welcome(out io.Writer, url string) error {
 	settings := filepath.Join(c.Dir, "env.sh")
 	exports := fmt.Sprintf("export PURCHASED_URL=%s\nexport PURCHASED_OPERATOR_TOKEN=%s\nexport PURCHASED_DATABASE_URL=%s\nexport PURCHASED_AMQP_URL=%s\n",
 		shellQuoted(url), shellQuoted(c.OperatorTokens[0]), shellQuoted(c.DatabaseURL), shellQuoted(strings.Join(c.AMQPURLs, ",")))
-	if err := errors.Join(os.MkdirAll(c.Dir, 0o711), os.WriteFile(settings, []byte(exports), 0o600)); err != nil { //nolint:gosec // as in keepToken
+	if err := errors.Join(os.MkdirAll(c.Dir, 0o711), os.WriteFile(settings, []byte(exports), 0o600)); err != nil {
 		return err
 	}
 	asService, asOperator := shellQuoted("Authorization: Bearer "+c.ServiceTokens[0]), shellQuoted("Authorization: Bearer "+c.OperatorTokens[0])

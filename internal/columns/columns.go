@@ -42,7 +42,7 @@ func add[T any](t *Table, value T) *Table {
 	if t.next == len(t.columns) {
 		t.columns = append(t.columns, new(pgtype.FlatArray[T]))
 	}
-	column := t.columns[t.next].(*pgtype.FlatArray[T]) //nolint:forcetypeassert // rows of different shapes are a bug
+	column := t.columns[t.next].(*pgtype.FlatArray[T])
 	*column = append(*column, value)
 	t.next++
 	return t

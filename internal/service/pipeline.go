@@ -34,7 +34,9 @@ func (s *Service) addPipeline() error {
 	}
 	subscriptions := append(email,
 		subscription{notifier.MailConsumer, tradeEvents, notifier.DeliverReceipts},
-		subscription{metrics.SalesConsumer, tradeEvents, metrics.CountSales},
+		// Rewards are not sales, but an event that no queue takes would go DEAD
+		// and hold back its user's receipts.
+		subscription{metrics.SalesConsumer, append(tradeEvents, purchase.EventRewarded), metrics.CountSales},
 	)
 	topology := rabbitmq.Config{URLs: s.config.AMQPURLs, Exchange: Exchange}
 	for _, sub := range subscriptions {
