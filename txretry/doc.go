@@ -29,5 +29,6 @@
 //
 // BEGIN travels with the first statement. [Tx.Queue] buffers a statement until
 // the next read, [Tx.Flush] or COMMIT. A closure that queues its reads, flushes,
-// decides and queues its writes takes two round trips in all.
+// decides and queues its writes takes two round trips in all, once
+// the connection has prepared its statements.
 package txretry

@@ -24,11 +24,11 @@ var (
 	errEndedByClosure = errors.New("txretry: the closure ended the transaction with its own SQL")
 )
 
-// truncatedInput marks an EOF that did not come from the connection. A decoder
+// truncatedInputError marks an EOF that did not come from the connection. A decoder
 // reports a cut-off document with the same errors as pgx does a cut-off link.
-type truncatedInput struct{ error }
+type truncatedInputError struct{ error }
 
-func (e truncatedInput) Unwrap() error { return e.error }
+func (e truncatedInputError) Unwrap() error { return e.error }
 
 func isEOF(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
@@ -42,7 +42,7 @@ func Transient(err error) bool {
 		netErr     net.Error
 		connectErr *pgconn.ConnectError
 	)
-	if errors.As(err, new(truncatedInput)) {
+	if errors.As(err, new(truncatedInputError)) {
 		return false
 	}
 	if isEOF(err) || errors.As(err, &netErr) || errors.As(err, &connectErr) {

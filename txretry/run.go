@@ -90,7 +90,7 @@ func attempt[T any](ctx context.Context, pool *pgxpool.Pool, fn func(context.Con
 		// Whatever the closure made of the conflict, it saw no valid state.
 		err = tx.failure
 	case isEOF(err) && !tx.conn.IsClosed():
-		err = truncatedInput{err}
+		err = truncatedInputError{err}
 	}
 	return value, err
 }

@@ -51,6 +51,7 @@ const (
 
 // library is searched in order, so exceptions come before their package.
 var library = []rule{
+	{names: `error.Error|%.\w+.(Error|String|Unwrap)`},
 	{names: txretryPath + `.Run`, effect: nestedRun},
 	{names: txretryPath + `.%`},
 	{names: pgxPath + `.(Rows?|CollectableRow).Scan`, writes: 2, each: true},
@@ -104,7 +105,6 @@ var library = []rule{
 	{names: `io.(Copy%|Read%|Write%|Closer.%|Seeker.%|(Byte|String|Rune)%)|bufio.(Reader|Writer|Scanner).%`, writes: 1},
 	{names: `(time|github.com/google/uuid).%.(Unmarshal%|Scan)`, writes: 1},
 
-	{names: `error.Error|%.(Error|String|Unwrap)`},
 	{names: `(bufio|bytes|cmp|context|errors|fmt|html|io|iter|maps|mime|path|reflect|regexp|runtime|slices|sort|strconv|strings|time|unique|unsafe).%`},
 	{names: `(compress|crypto|encoding|hash|html|internal|math|path|runtime|text|unicode|golang.org/x/(text|crypto))[./]%`},
 	{names: `github.com/(go-json-experiment/json|google/uuid|shopspring/decimal|oklog/ulid|cespare/xxhash)[./]%`},

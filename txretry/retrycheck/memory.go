@@ -13,6 +13,7 @@ type cell struct {
 	depth   int
 
 	// An opaque cell also stands for its fields and for all that it leads to.
+	// It gains no targets, or one shared pointer would taint all of that.
 	opaque bool
 	// outside names the state, if it outlives an attempt.
 	outside string
@@ -30,7 +31,7 @@ type memory struct{ changed bool }
 
 func opaqueCell() *cell {
 	c := &cell{opaque: true}
-	c.targets, c.points = []*cell{c}, map[*cell]bool{c: true}
+	c.targets = []*cell{c}
 	return c
 }
 
@@ -41,7 +42,7 @@ func outsideCell(name string) *cell {
 }
 
 func (m *memory) point(from, to *cell) {
-	if from == nothing || from.outside != "" || from.points[to] {
+	if from.opaque || from.points[to] {
 		return
 	}
 	if from.points == nil {

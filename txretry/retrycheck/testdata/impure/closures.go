@@ -292,6 +292,12 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 		return http.Get("") // want `http.Get uses the network`
 	})
 
+	// A response.
+	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
+		http.Error(nil, "", http.StatusConflict) // want `http.Error uses the network`
+		return nil, nil
+	})
+
 	// A file.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
 		return nil, os.WriteFile("", nil, 0) // want `os.WriteFile touches files`

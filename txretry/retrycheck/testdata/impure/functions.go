@@ -65,6 +65,10 @@ func consume(_ *Tx, batch []line) {
 
 var consumer = consume
 
+var literal = func(*Tx) {
+	total++ // want `writes to package-level variable impure.total`
+}
+
 func (s *shop) serve(ctx Ctx, pool *pgxpool.Pool) interface{ Handle(*Tx) } {
 	txretry.Run(ctx, pool, s.sell)
 	txretry.Run(ctx, pool, func(_ Ctx, tx *Tx) (int, error) {

@@ -31,6 +31,14 @@ func (s *state) save(tx *Tx) {
 	tx.Queue("select $1", len(s.taken))
 }
 
+var house line
+
+// Checked alone, this must not take all of s for package-level state.
+func (s *state) payHouse(*Tx) {
+	s.taken = append(s.taken, &house)
+	s.wallets["a"].count--
+}
+
 type command interface{ apply(*state) }
 
 type (
