@@ -1,4 +1,4 @@
-package impure // want package:"functions"
+package impure
 
 import (
 	"bytes"

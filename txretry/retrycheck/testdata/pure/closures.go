@@ -1,4 +1,4 @@
-package pure // want package:"functions"
+package pure
 
 import (
 	"bytes"
