@@ -2,7 +2,6 @@ package purchase
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -35,10 +34,12 @@ func (s *Shop) Purchase(ctx context.Context, id EntryID) (Entry, error) {
 	return found[0], nil
 }
 
-// PurchasesByKey returns the purchase that a user made with a key, or none.
-func (s *Shop) PurchasesByKey(ctx context.Context, user UserID, key Key) ([]Entry, error) {
-	found, err := s.entries(ctx, `WHERE entry_id = (SELECT entry_id FROM outcomes WHERE key_hash = $1)`, [16]byte(hashKey(user, key)))
-	return slices.DeleteFunc(found, func(entry Entry) bool { return entry.Kind != KindPurchase }), err
+// OutcomeOf returns what a user's key is pinned to, if anything.
+func (s *Shop) OutcomeOf(ctx context.Context, user UserID, key Key) (outcome Outcome, found bool, err error) {
+	hash := hashKey(user, key)
+	pins, _, err := s.lookAhead(ctx, []keyHash{hash}, nil)
+	first, found := pins[hash]
+	return first.outcome, found, err
 }
 
 // Refunds returns the refunds of the purchases that have one, by purchase id.

@@ -20,8 +20,12 @@ const RefusalLifetime = 24 * time.Hour
 // Pins never change, so they are read before BEGIN, where the look-up takes no
 // predicate locks. Their primary key catches one that lands in between.
 func (s *Shop) resolve(ctx context.Context, requests []keyedRequest, patience time.Duration) ([]Outcome, error) {
+	keys, traded := make([]keyHash, len(requests)), make([]string, len(requests))
+	for i, request := range requests {
+		keys[i], traded[i] = request.keyHash, string(request.Command.touches().traded)
+	}
 	for {
-		pins, scarce, err := s.lookAhead(ctx, requests)
+		pins, scarce, err := s.lookAhead(ctx, keys, traded)
 		if err != nil {
 			return nil, err
 		}
@@ -55,14 +59,12 @@ const (
 	scarceSQL = `SELECT EXISTS (SELECT FROM items WHERE stock IS NOT NULL AND item_id = ANY($1))`
 )
 
-// lookAhead reads the requests' pins, and whether any of them trades limited
+// lookAhead reads the keys' pins, and whether any traded item has limited
 // stock. The latter only chooses a gate, so it may be out of date.
-func (s *Shop) lookAhead(ctx context.Context, requests []keyedRequest) (pins map[keyHash]pin, scarce bool, err error) {
-	hashes := make(pgtype.FlatArray[pgtype.UUID], len(requests))
-	traded := make([]string, len(requests))
-	for i, request := range requests {
-		hashes[i] = pgtype.UUID{Bytes: request.keyHash, Valid: true}
-		traded[i] = string(request.Command.touches().traded)
+func (s *Shop) lookAhead(ctx context.Context, keys []keyHash, traded []string) (pins map[keyHash]pin, scarce bool, err error) {
+	hashes := make(pgtype.FlatArray[pgtype.UUID], len(keys))
+	for i, key := range keys {
+		hashes[i] = pgtype.UUID{Bytes: key, Valid: true}
 	}
 	pins = map[keyHash]pin{}
 	keyOfEntry := map[EntryID]keyHash{}

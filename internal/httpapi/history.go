@@ -54,13 +54,18 @@ func (a *api) mail(ctx context.Context, user purchase.UserID, before notifier.Ma
 
 func (a *api) purchases(c echo.Context) error {
 	const keyFilter = "idempotency_key"
-	return userPage(func(ctx context.Context, user purchase.UserID, before purchase.EntryID, limit int) (_ []*receipt, err error) {
-		var entries []purchase.Entry
-		if c.QueryParams().Has(keyFilter) {
-			entries, err = a.Shop.PurchasesByKey(ctx, user, purchase.Key(c.QueryParam(keyFilter)))
-		} else {
-			entries, err = a.Shop.Purchases(ctx, user, before, limit)
+	find := a.Shop.Purchases
+	if c.QueryParams().Has(keyFilter) {
+		find = func(ctx context.Context, user purchase.UserID, _ purchase.EntryID, _ int) ([]purchase.Entry, error) {
+			outcome, _, err := a.Shop.OutcomeOf(ctx, user, purchase.Key(c.QueryParam(keyFilter)))
+			if outcome.Entry.Kind != purchase.KindPurchase {
+				return nil, err
+			}
+			return []purchase.Entry{outcome.Entry}, err
 		}
+	}
+	return userPage(func(ctx context.Context, user purchase.UserID, before purchase.EntryID, limit int) ([]*receipt, error) {
+		entries, err := find(ctx, user, before, limit)
 		if err != nil {
 			return nil, err
 		}

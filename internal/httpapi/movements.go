@@ -50,13 +50,15 @@ func receiptOf(entry purchase.Entry) *receipt {
 	return r
 }
 
+type purchaseBody struct {
+	User          looseID            `json:"user_id"`
+	Item          looseID            `json:"item_id"`
+	Quantity      *purchase.Quantity `json:"quantity"`
+	ExpectedPrice *purchase.Amount   `json:"expected_price"`
+}
+
 func (a *api) buy(c echo.Context) error {
-	var body struct {
-		User          looseID            `json:"user_id"`
-		Item          looseID            `json:"item_id"`
-		Quantity      *purchase.Quantity `json:"quantity"`
-		ExpectedPrice *purchase.Amount   `json:"expected_price"`
-	}
+	var body purchaseBody
 	if err := readJSON(c, &body); err != nil {
 		return err
 	}

@@ -124,6 +124,9 @@ func (p *Publisher) send(ctx context.Context, messages []outbox.Message) []error
 			results[i] = doubt
 		}
 	}
+	if ctx.Err() != nil {
+		defer p.Close() // severed, though the client may not have noticed yet
+	}
 	// A return comes before its ack, so all of them are here by now.
 	returned := map[string]string{}
 	for len(p.returns) > 0 {
