@@ -75,6 +75,7 @@ func (a *api) route(method, path string, needed access.Level, handle echo.Handle
 func (a *api) unboundedRoute(method, path string, needed access.Level, handle echo.HandlerFunc) {
 	a.echo.Add(method, path, func(c echo.Context) error {
 		started := time.Now()
+		c.Request().Pattern = path // names the request's span
 		if err := a.serve(c, needed, handle); err != nil {
 			a.writeProblem(err, c)
 		}
