@@ -1,0 +1,135 @@
+// Package audit reconciles a live shop from one snapshot of its database, and
+// sends lost effects again.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// Options says what counts as a finding, and how many are listed.
+type Options struct {
+	// Transit is how long after its publication an event may still have no effect.
+	Transit time.Duration
+	// Limit is the most findings listed for one check. All are counted.
+	Limit int
+}
+
+// A Finding is one row that breaks a promise.
+type Finding struct {
+	Subject string `json:"subject"`
+	Detail  string `json:"detail"`
+}
+
+// A Result is what one check found.
+type Result struct {
+	Check  string    `json:"check"`
+	Count  int64     `json:"count"`
+	Listed []Finding `json:"listed"`
+}
+
+// A Report describes one snapshot.
+type Report struct {
+	At        time.Time `json:"at"`
+	Entries   int64     `json:"entries"`
+	Purchases int64     `json:"purchases"`
+	Findings  int64     `json:"findings"`
+	Checks    []Result  `json:"checks"`
+	Repairs   *Repairs  `json:"repairs,omitzero"`
+}
+
+// A check is a query whose rows are findings, as two text columns: subject and
+// detail. It may read whole tables, but should join them by equality only.
+type check struct {
+	name string
+	sql  string
+}
+
+// Run audits the shop. It blocks no writer and changes nothing.
+func Run(ctx context.Context, pool *pgxpool.Pool, options Options) (report Report, err error) {
+	err = inSnapshot(ctx, pool, options, func(snapshot pgx.Tx) error {
+		report, err = examine(ctx, snapshot, options)
+		return err
+	})
+	return report, err
+}
+
+// Whole tables are compared, so scans and hashes are right whatever the
+// statistics say; a nested loop would be quadratic. Hashes and sorts spill to
+// disk past work_mem. One worker leaves the other processors to the buyers.
+const snapshotSQL = `
+SELECT set_config('enable_seqscan', 'on', true),
+       set_config('enable_indexscan', 'off', true),
+       set_config('enable_nestloop', 'off', true),
+       set_config('enable_mergejoin', 'off', true),
+       set_config('work_mem', '32MB', true),
+       set_config('max_parallel_workers_per_gather', '0', true),
+       set_config('statement_timeout', '0', true),
+       set_config('audit.transit_microseconds', $1::bigint::text, true)`
+
+// inSnapshot uses REPEATABLE READ: a SERIALIZABLE reader's predicate locks
+// could abort purchases.
+func inSnapshot(ctx context.Context, pool *pgxpool.Pool, options Options, read func(pgx.Tx) error) error {
+	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(snapshot pgx.Tx) error {
+		if _, err := snapshot.Exec(ctx, snapshotSQL+`, `+mayIdleSQL, options.Transit.Microseconds()); err != nil {
+			return err
+		}
+		return read(snapshot)
+	})
+	if hasState(err, undefinedTable) {
+		return fmt.Errorf("this is not a shop's database, or `purchased migrate` has not run on it: %w", err)
+	}
+	return err
+}
+
+const mayIdleSQL = `set_config('idle_in_transaction_session_timeout', '0', true)`
+
+const (
+	undefinedTable   = "42P01"
+	lockNotAvailable = "55P03"
+)
+
+func hasState(err error, sqlState string) bool {
+	var pgErr *pgconn.PgError
+	return errors.As(err, &pgErr) && pgErr.Code == sqlState
+}
+
+func examine(ctx context.Context, snapshot pgx.Tx, options Options) (report Report, err error) {
+	err = snapshot.QueryRow(ctx, `SELECT now(), count(*), count(*) FILTER (WHERE kind = 'purchase') FROM ledger`).
+		Scan(&report.At, &report.Entries, &report.Purchases)
+	if err != nil {
+		return Report{}, err
+	}
+	for _, check := range slices.Concat(ledgerChecks, effectChecks, campaignChecks) {
+		result, err := check.run(ctx, snapshot, options.Limit)
+		if err != nil {
+			return Report{}, fmt.Errorf("check %s: %w", check.name, err)
+		}
+		report.Checks = append(report.Checks, result)
+		report.Findings += result.Count
+	}
+	return report, nil
+}
+
+func (c check) run(ctx context.Context, snapshot pgx.Tx, limit int) (Result, error) {
+	// The count rides on the rows, so at least one is asked for.
+	rows, _ := snapshot.Query(ctx, `
+		SELECT count(*) OVER (), subject, detail FROM (`+c.sql+`) finding (subject, detail)
+		ORDER BY subject COLLATE "C" LIMIT $1`, max(limit, 1))
+	result := Result{Check: c.name}
+	var finding Finding
+	_, err := pgx.ForEachRow(rows, []any{&result.Count, &finding.Subject, &finding.Detail}, func() error {
+		if len(result.Listed) < limit {
+			result.Listed = append(result.Listed, finding)
+		}
+		return nil
+	})
+	return result, err
+}

@@ -1,0 +1,4 @@
+package audit
+
+// campaignChecks compare campaigns with their recipients, mail and rewards.
+var campaignChecks = []check{}

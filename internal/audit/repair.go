@@ -1,0 +1,157 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/purchased/purchased/notifier"
+	"github.com/purchased/purchased/outbox"
+	"github.com/purchased/purchased/purchase"
+	"github.com/purchased/purchased/txretry"
+)
+
+// A batch holds its users' rows, so it is about the size of a group of purchases.
+const repairBatch = 250
+
+// Repairs counts what [Repair] did.
+type Repairs struct {
+	// Resent events went into the outbox again, under their first ids.
+	Resent int64 `json:"resent"`
+	// Mails had been delivered and were gone. They were written in place: their
+	// markers would stop a second event, which no other queue needs.
+	Mails int64 `json:"mails_restored"`
+	// Markers were put back beside their mails, which a second event would collide with.
+	Markers int64 `json:"markers_restored"`
+	// Withheld events have no sales marker, and a counter that is wrong. It may
+	// include them already, so sending them could count them twice.
+	Withheld int64 `json:"withheld"`
+}
+
+// Repair audits the shop, then restores the missing effects that it found. The
+// report describes the shop before that. It changes no money, goods or counter.
+// The pool must allow three connections.
+func Repair(ctx context.Context, pool *pgxpool.Pool, options Options) (report Report, err error) {
+	// Repairs take turns, and wait before their snapshots, so that each finds the
+	// events of the one before in transit.
+	err = pgx.BeginFunc(ctx, pool, func(turn pgx.Tx) error {
+		if _, err := turn.Exec(ctx, `SELECT `+mayIdleSQL+`, pg_advisory_xact_lock(hashtext('purchased audit --repair'), hashtext(current_schema()))`); err != nil {
+			return err
+		}
+		return inSnapshot(ctx, pool, options, func(snapshot pgx.Tx) error {
+			if report, err = examine(ctx, snapshot, options); err != nil {
+				return err
+			}
+			if report.Repairs = new(Repairs); report.Findings == 0 {
+				return nil
+			}
+			return report.Repairs.makeAll(ctx, snapshot, pool)
+		})
+	})
+	return report, err
+}
+
+const damagedSQL = `
+DECLARE damaged NO SCROLL CURSOR FOR
+SELECT entry_id, kind::text, user_id, trade.currency, amount, trade.item_id, quantity, refund_of, created_at, coalesce(items.name, trade.item_id),
+       mail_lost OR sale_lost, NOT sale_marked AND wrong.item_id IS NOT NULL, has_mail, mail_marked
+FROM ` + tradesSQL + ` trade
+LEFT JOIN items ON items.item_id = trade.item_id
+LEFT JOIN ` + wrongCountersSQL + ` wrong ON (wrong.item_id, wrong.day, wrong.currency) = (trade.item_id, trade.day, trade.currency)
+WHERE mail_lost OR sale_lost OR has_mail <> mail_marked
+ORDER BY seq`
+
+// A damage is a trade whose effects are not as they should be.
+type damage struct {
+	event               outbox.Event
+	lost, maybeCounted  bool
+	hasMail, mailMarked bool
+}
+
+func scanDamage(row pgx.CollectableRow) (d damage, err error) {
+	var (
+		e        purchase.Entry
+		itemName string
+	)
+	err = row.Scan(&e.ID, &e.Kind, &e.User, &e.Currency, &e.Amount, &e.Item, &e.Quantity, &e.RefundOf, &e.CreatedAt, &itemName,
+		&d.lost, &d.maybeCounted, &d.hasMail, &d.mailMarked)
+	d.event = e.Event(itemName)
+	return d, err
+}
+
+func (r *Repairs) makeAll(ctx context.Context, snapshot pgx.Tx, pool *pgxpool.Pool) error {
+	if _, err := snapshot.Exec(ctx, damagedSQL); err != nil {
+		return err
+	}
+	for {
+		rows, _ := snapshot.Query(ctx, fmt.Sprintf(`FETCH %d FROM damaged`, repairBatch))
+		batch, err := pgx.CollectRows(rows, scanDamage)
+		if err != nil || len(batch) == 0 {
+			return err
+		}
+		if err := r.make(ctx, pool, batch); err != nil {
+			return fmt.Errorf("the repair stopped after sending %d events, and is safe to run again: %w", r.Resent, err)
+		}
+	}
+}
+
+func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) error {
+	var todo remedy
+	for _, d := range batch {
+		switch {
+		case d.hasMail && !d.mailMarked:
+			todo.markers = append(todo.markers, d.event.ID)
+		case d.mailMarked && !d.hasMail:
+			todo.mails = append(todo.mails, d.event)
+		}
+		switch {
+		case d.lost && d.maybeCounted:
+			r.Withheld++
+		case d.lost:
+			todo.resend, todo.users = append(todo.resend, d.event), append(todo.users, d.event.Aggregate)
+		}
+	}
+	if err := todo.apply(ctx, pool); err != nil {
+		return err
+	}
+	r.Resent += int64(len(todo.resend))
+	r.Mails += int64(len(todo.mails))
+	r.Markers += int64(len(todo.markers))
+	return nil
+}
+
+// A remedy is the writes for one batch. It may be out of date: an event whose
+// effect has arrived since the snapshot is dropped by that effect's marker.
+type remedy struct {
+	markers       []string
+	mails, resend []outbox.Event
+	users         []string
+}
+
+// While a batch waits for one user it holds others, so it waits briefly and often.
+const (
+	lockPatienceSQL = `SET LOCAL lock_timeout = '100ms'`
+	lockTries       = 50
+)
+
+func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) (err error) {
+	slices.Sort(r.markers) // the order in which consumers take them
+	for range lockTries {
+		_, err = txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
+			tx.Queue(lockPatienceSQL)
+			tx.Queue(`SELECT FROM users WHERE user_id = ANY($1) ORDER BY user_id FOR UPDATE`, r.users)
+			tx.Queue(`INSERT INTO outbox_handled (consumer, event_id) SELECT `+mailSQL+`, unnest($1::text[]) ON CONFLICT DO NOTHING`, r.markers)
+			if err := notifier.DeliverReceipts(ctx, tx, r.mails); err != nil {
+				return struct{}{}, err
+			}
+			return struct{}{}, outbox.Append(tx, r.resend...)
+		}, txretry.WithIsolation(pgx.ReadCommitted))
+		if !hasState(err, lockNotAvailable) {
+			return err
+		}
+	}
+	return fmt.Errorf("another transaction keeps a user locked: %w", err)
+}
