@@ -40,16 +40,21 @@ type SalesFilter struct {
 	Item     purchase.ItemID
 }
 
+// LastDay is To, or the last day that can be written.
+func (f SalesFilter) LastDay() time.Time {
+	if f.To.IsZero() {
+		return time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
+	}
+	return f.To
+}
+
 // ReadSales reports by day and currency, with totals by currency.
 func ReadSales(ctx context.Context, pool *pgxpool.Pool, filter SalesFilter) (Sales, error) {
-	if filter.To.IsZero() {
-		filter.To = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
-	}
 	rows, _ := pool.Query(ctx, `
 		SELECT coalesce(to_char(day, 'YYYY-MM-DD'), ''), currency, sum(purchases)::bigint, sum(units)::text, sum(revenue)::text,
 		       sum(refunds)::bigint, sum(refunded_units)::text, sum(refunded_revenue)::text, sum(revenue - refunded_revenue)::text
 		FROM sales_daily WHERE item_id = $1 AND day BETWEEN $2 AND $3
-		GROUP BY currency, ROLLUP (day) ORDER BY day DESC, currency`, filter.Item, filter.From, filter.To)
+		GROUP BY currency, ROLLUP (day) ORDER BY day DESC, currency`, filter.Item, filter.From, filter.LastDay())
 	lines, err := pgx.CollectRows(rows, pgx.RowToStructByPos[DayFigures])
 	var sales Sales
 	for _, line := range lines {

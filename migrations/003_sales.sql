@@ -15,3 +15,6 @@ CREATE TABLE sales_daily (
     refunded_revenue numeric NOT NULL,
     PRIMARY KEY (item_id, day, currency)
 ) WITH (fillfactor = 50);
+
+-- The order of reports over all items. Partial, so that it can serve no other query.
+CREATE INDEX sales_daily_by_day ON sales_daily (day, item_id, currency) WHERE item_id <> '';

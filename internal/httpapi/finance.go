@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"time"
@@ -15,10 +16,13 @@ import (
 
 func (a *api) financeRoutes() {
 	a.route(http.MethodGet, "/sales", access.Operator, a.sales)
+	a.route(http.MethodGet, "/sales/items", access.Operator, a.itemSales)
+	a.unboundedRoute(http.MethodGet, "/sales.csv", access.Operator, a.exportSales)
+	a.unboundedRoute(http.MethodGet, "/ledger.csv", access.Operator, a.exportLedger)
 }
 
 func (a *api) sales(c echo.Context) error {
-	filter, err := salesFilter(c)
+	filter, err := salesFilter(c, "item_id")
 	if err != nil {
 		return err
 	}
@@ -29,8 +33,76 @@ func (a *api) sales(c echo.Context) error {
 	return writeJSON(c, http.StatusOK, sales)
 }
 
-func salesFilter(c echo.Context) (metrics.SalesFilter, error) {
-	parameters, err := query(c, "from", "to", "item_id")
+func (a *api) itemSales(c echo.Context) error {
+	filter, err := salesFilter(c, "item_id", "limit", "cursor")
+	if err != nil {
+		return err
+	}
+	return writePage(c, a.itemSalesWithin(filter), metrics.ItemFigures.Key, "from", "to", "item_id")
+}
+
+func (a *api) itemSalesWithin(filter metrics.SalesFilter) func(context.Context, metrics.SalesKey, int) ([]metrics.ItemFigures, error) {
+	return func(ctx context.Context, after metrics.SalesKey, limit int) ([]metrics.ItemFigures, error) {
+		return metrics.ReadItemSales(ctx, a.Pool, filter, after, limit)
+	}
+}
+
+func (a *api) exportSales(c echo.Context) error {
+	filter, err := salesFilter(c, "item_id")
+	if err != nil {
+		return err
+	}
+	return export[metrics.ItemFigures, metrics.SalesKey]{
+		file:  "sales.csv",
+		fetch: a.itemSalesWithin(filter),
+		keyOf: metrics.ItemFigures.Key,
+		header: []string{
+			"day", "item_id", "currency", "purchases", "units", "revenue",
+			"refunds", "refunded_units", "refunded_revenue", "net_revenue",
+		},
+		cells: func(f metrics.ItemFigures) []string {
+			return []string{
+				f.Day, textCell(f.Item), textCell(f.Currency), numberCell(f.Purchases), string(f.Units), string(f.Revenue),
+				numberCell(f.Refunds), string(f.RefundedUnits), string(f.RefundedRevenue), string(f.NetRevenue),
+			}
+		},
+	}.stream(c, a.Logger)
+}
+
+func (a *api) exportLedger(c echo.Context) error {
+	days, err := salesFilter(c)
+	if err != nil {
+		return err
+	}
+	end := purchase.FirstIDAt(days.LastDay().AddDate(0, 0, 1))
+	return export[purchase.Entry, purchase.EntryID]{
+		file:  "ledger.csv",
+		start: purchase.FirstIDAt(days.From),
+		fetch: func(ctx context.Context, after purchase.EntryID, limit int) ([]purchase.Entry, error) {
+			return a.Shop.EntriesBetween(ctx, after, end, limit)
+		},
+		keyOf: func(e purchase.Entry) purchase.EntryID { return e.ID },
+		header: []string{
+			"entry_id", "created_at", "kind", "user_id", "currency", "amount", "balance",
+			"item_id", "quantity", "refund_of", "campaign_id", "reason",
+		},
+		cells: func(e purchase.Entry) []string {
+			var refundOf string
+			if e.Kind == purchase.KindRefund {
+				refundOf = e.RefundOf.String()
+			}
+			return []string{
+				e.ID.String(), e.CreatedAt.Format(time.RFC3339Nano), string(e.Kind), textCell(e.User), textCell(e.Currency),
+				numberCell(e.Amount), numberCell(e.Balance), textCell(e.Item), numberCell(e.Quantity),
+				refundOf, textCell(e.Campaign), textCell(e.Reason),
+			}
+		},
+	}.stream(c, a.Logger)
+}
+
+// salesFilter reads from and to, and allows the other parameters named.
+func salesFilter(c echo.Context, others ...string) (metrics.SalesFilter, error) {
+	parameters, err := query(c, append([]string{"from", "to"}, others...)...)
 	if err != nil {
 		return metrics.SalesFilter{}, err
 	}
@@ -42,6 +114,9 @@ func salesFilter(c echo.Context) (metrics.SalesFilter, error) {
 	}
 	if !to.IsZero() && to.Before(from) {
 		err = purchase.Invalid("to is before from")
+	}
+	if to.IsZero() && parameters.Get("to") != "" { // it would pass for no bound at all
+		err = purchase.Invalid("to must be after 0001-01-01")
 	}
 	return filter, cmp.Or(fromErr, toErr, err)
 }
