@@ -1,8 +1,43 @@
 package service
 
+import (
+	"fmt"
+
+	"github.com/purchased/purchased/notifier"
+)
+
 // EmailConfig is the settings of e-mail receipts.
-type EmailConfig struct{}
+type EmailConfig struct {
+	SMTPURL string `env:"PURCHASED_SMTP_URL" name:"smtp-url" help:"Mail server for receipts, as smtp://user:password@host:port?from=shop@example.com. Without it, no e-mail is sent."`
+}
 
-func (c EmailConfig) check() error { return nil }
+// server is nil if e-mail is off.
+func (c EmailConfig) server() (*notifier.SMTPServer, error) {
+	if c.SMTPURL == "" {
+		return nil, nil
+	}
+	server, err := notifier.ParseSMTPURL(c.SMTPURL)
+	if err != nil {
+		return nil, fmt.Errorf("PURCHASED_SMTP_URL: %w", err)
+	}
+	return server, nil
+}
 
-func (s *Service) addEmail() ([]subscription, error) { return nil, nil }
+func (c EmailConfig) check() error {
+	_, err := c.server()
+	return err
+}
+
+// addEmail adds the sender, and returns the subscription that feeds it. A queue
+// that nobody consumes would grow for ever, so without a server there is none.
+func (s *Service) addEmail() ([]subscription, error) {
+	server, err := s.config.Email.server()
+	if server == nil {
+		return nil, err
+	}
+	if s.config.runs(RoleConsumers) {
+		sender := &notifier.EmailSender{Pool: s.pool, Server: server, Logger: s.log, Observe: s.observers.emailed}
+		s.workers = append(s.workers, sender.Run)
+	}
+	return []subscription{{notifier.EmailConsumer, tradeEvents, notifier.QueueEmails}}, nil
+}

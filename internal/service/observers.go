@@ -3,35 +3,74 @@ package service
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/purchased/purchased/metrics"
+	"github.com/purchased/purchased/notifier"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
 
+// The last spans are not worth a slow shutdown.
+const flushTimeout = 3 * time.Second
+
 // observers turns the parts' hooks into telemetry, so that they import none.
 type observers struct {
 	telemetry *metrics.Telemetry
+	emails    metrics.EmailTries
+	tracing   *metrics.Tracing // nil unless configured
 }
 
-func (s *Service) newObservers(context.Context) (*observers, error) {
+func (s *Service) newObservers(ctx context.Context) (*observers, error) {
 	telemetry, err := metrics.NewTelemetry(s.backlog)
-	return &observers{telemetry: telemetry}, err
+	if err != nil {
+		return nil, err
+	}
+	s.workers = append(s.workers, metrics.NewLagWatch(telemetry, s.pool, s.config.Email.SMTPURL != "").Run)
+	tracing, err := metrics.NewTracing(ctx, s.build.Version, s.log)
+	return &observers{telemetry: telemetry, emails: metrics.NewEmailTries(telemetry), tracing: tracing}, err
 }
 
-func (o *observers) traceRequests(handler http.Handler) http.Handler { return handler }
+func (o *observers) traceRequests(handler http.Handler) http.Handler {
+	if o.tracing == nil {
+		return handler
+	}
+	return o.tracing.Requests(handler)
+}
 
 func (o *observers) attempted(ctx context.Context, requests []purchase.Request, attempt txretry.Attempt) {
 	o.telemetry.Attempted(ctx, len(requests), attempt)
+	if o.tracing != nil {
+		o.tracing.Attempted(requests, attempt)
+	}
 }
 
 func (o *observers) published(ctx context.Context, publications []outbox.Publication) {
 	o.telemetry.Published(ctx, publications)
+	if o.tracing != nil {
+		o.tracing.Published(Exchange, publications)
+	}
 }
 
 func (o *observers) consumed(ctx context.Context, batch outbox.Batch) {
 	o.telemetry.Consumed(ctx, batch)
+	if o.tracing != nil {
+		o.tracing.Consumed(subscription{consumer: batch.Consumer}.queue(), batch)
+	}
 }
 
-func (o *observers) close(context.Context) {}
+func (o *observers) emailed(_ context.Context, try notifier.EmailTry) {
+	o.emails.Count(try)
+	if o.tracing != nil {
+		o.tracing.Emailed(try)
+	}
+}
+
+func (o *observers) close(ctx context.Context) {
+	if o.tracing != nil {
+		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+		defer cancel()
+		o.tracing.Close(ctx)
+	}
+}
