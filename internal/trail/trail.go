@@ -51,5 +51,5 @@ func Read(ctx context.Context, pool *pgxpool.Pool, shop *purchase.Shop, id purch
 		}
 		trail.Sendings, trail.Effects = append(trail.Sendings, journey.Sendings...), append(trail.Effects, journey.Effects...)
 	}
-	return trail, nil
+	return trail, notifier.MarkUnsentEmails(ctx, pool, trail.Effects)
 }
