@@ -55,10 +55,6 @@ func (s emailShop) drained(events int) []receivedMail {
 	return s.server.mails()
 }
 
-func (s emailShop) skipBackoff() {
-	s.system.Exec(`UPDATE email_queue SET due_at = now() WHERE lease_id IS NULL`)
-}
-
 func TestEmailReceiptsGoToUsersWithAnAddress(t *testing.T) {
 	t.Parallel()
 	shop := startEmailShop(t, "smtps")
@@ -139,7 +135,7 @@ func TestEmailIsRepeatedOnlyWhenTheFinalDotGoesUnanswered(t *testing.T) {
 	shop.server.dropAfterDot.Store(true)
 	shop.buy()
 	shop.await(`email_queue WHERE attempts = 1`, 1)
-	shop.skipBackoff()
+	shop.system.Exec(`UPDATE email_queue SET due_at = now() WHERE lease_id IS NULL`)
 	mails := shop.drained(2)
 	require.Len(t, mails, 3)
 	assert.Equal(t, mails[1], mails[2])
@@ -174,7 +170,12 @@ func TestRefusedEmailIsADeadLetterThatRedriveSends(t *testing.T) {
 	shop.server.replies.Store("typo@example.com", &smtp.SMTPError{Code: 550, Message: "no such user"})
 	id := shop.buy()
 	shop.await(`email_queue WHERE attempts = 1 AND due_at > queued_at + '4 s'`, 1)
-	shop.system.Exec(`UPDATE email_queue SET attempts = 17, due_at = now()`)
+	assert.Contains(t, shop.Get("/purchases/"+id+"/trail").Text("effects"), "waiting to be sent: RCPT TO: 452")
+	harness.Await(t, "one attempt is left", func() bool {
+		return shop.system.Count(`
+			WITH aged AS (UPDATE email_queue SET attempts = 17, due_at = now() WHERE lease_id IS NULL RETURNING 1)
+			SELECT count(*) FROM aged`) == 1
+	})
 	shop.await(`outbox_parked WHERE last_error LIKE 'gave up after 18 attempts%mailbox full%'`, 1)
 
 	shop.setAddress("typo@example.com")
