@@ -44,7 +44,7 @@ func statusOf(code purchase.Code) int {
 }
 
 // A Problem is the RFC 9457 body of every error.
-type Problem struct {
+type Problem struct { //nolint:errname // the RFC's own name
 	Type   string        `json:"type"`
 	Title  string        `json:"title"`
 	Status int           `json:"status"`

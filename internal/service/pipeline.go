@@ -28,11 +28,11 @@ var tradeEvents = []string{purchase.EventCompleted, purchase.EventRefunded}
 
 // addPipeline adds the way from the outbox, through the broker, to the effects.
 func (s *Service) addPipeline() error {
-	email, err := s.addEmail()
+	subscriptions, err := s.addEmail()
 	if err != nil {
 		return err
 	}
-	subscriptions := append(email,
+	subscriptions = append(subscriptions,
 		subscription{notifier.MailConsumer, tradeEvents, notifier.DeliverReceipts},
 		// Rewards are not sales, but an event that no queue takes would go DEAD
 		// and hold back its user's receipts.

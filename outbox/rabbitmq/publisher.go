@@ -86,13 +86,13 @@ func (p *Publisher) publishWindow(ctx context.Context, messages []outbox.Message
 }
 
 func refused(err error) bool {
-	var closure publishClosure
+	var closure closureError
 	return errors.As(err, &closure) && closure.code == amqp.PreconditionFailed
 }
 
-// publishClosure is the broker closing the channel during a publish, as opposed
+// closureError is the broker closing the channel during a publish, as opposed
 // to during a declaration, where the same code means a mismatched queue.
-type publishClosure struct {
+type closureError struct {
 	error
 	code int
 }
@@ -160,7 +160,7 @@ func (l *link) doubt(ctx context.Context) error {
 	cause := l.closeCause()
 	var closure *amqp.Error
 	if errors.As(cause, &closure) {
-		return publishClosure{fmt.Errorf("%w: %w", errUnconfirmed, cause), closure.Code}
+		return closureError{fmt.Errorf("%w: %w", errUnconfirmed, cause), closure.Code}
 	}
 	return errUnconfirmed
 }
