@@ -1,0 +1,74 @@
+package roster
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxRowBytes bounds a line, and a row that spans several.
+const maxRowBytes = 1 << 20
+
+// lines reads a file's lines and can look ahead.
+type lines struct {
+	scanner *bufio.Scanner
+	ahead   []string
+	number  int // of the line that peek(0) returns
+	ended   bool
+}
+
+func newLines(file io.Reader) *lines {
+	// Without a byte-order mark the bytes pass as they are: only ids must be UTF-8.
+	scanner := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(make([]byte, 64<<10), maxRowBytes)
+	scanner.Split(splitLine)
+	return &lines{scanner: scanner, number: 1}
+}
+
+// splitLine ends a line at LF, CRLF or a lone CR.
+func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	switch end := bytes.IndexAny(data, "\r\n"); {
+	case end < 0 && atEOF && len(data) > 0:
+		return len(data), data, nil
+	case end < 0, data[end] == '\r' && end+1 == len(data) && !atEOF:
+		return 0, nil, nil
+	case bytes.HasPrefix(data[end:], []byte("\r\n")):
+		return end + 2, data[:end], nil
+	default:
+		return end + 1, data[:end], nil
+	}
+}
+
+// peek returns the line that is offset past the current one, if there is one.
+func (l *lines) peek(offset int) (string, bool) {
+	for len(l.ahead) <= offset && !l.ended {
+		if l.ended = !l.scanner.Scan(); !l.ended {
+			l.ahead = append(l.ahead, l.scanner.Text())
+		}
+	}
+	if offset >= len(l.ahead) {
+		return "", false
+	}
+	return l.ahead[offset], true
+}
+
+func (l *lines) skip(count int) {
+	l.number += count
+	if count == len(l.ahead) {
+		l.ahead = l.ahead[:0]
+	} else {
+		l.ahead = l.ahead[count:]
+	}
+}
+
+// err says why the lines ended before the file did.
+func (l *lines) err() error {
+	if errors.Is(l.scanner.Err(), bufio.ErrTooLong) {
+		return refuse("line %d is longer than the limit of %d bytes", l.number+len(l.ahead), maxRowBytes)
+	}
+	return l.scanner.Err()
+}
