@@ -384,6 +384,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/CampaignID'
         - $ref: '#/components/parameters/Column'
+        - {name: replace, in: query, description: Make the file the whole list of a draft., schema: {type: boolean, default: false}}
       requestBody:
         required: true
         content: {text/csv: {schema: {type: string, format: binary}}}
@@ -753,6 +754,9 @@ components:
         created_at: {$ref: '#/components/schemas/Time'}
         purchase_id: {$ref: '#/components/schemas/UUID'}
         campaign_id: {$ref: '#/components/schemas/ID'}
+        reward: {$ref: '#/components/schemas/Reward'}
+        reward_state: {type: string, enum: [granted, claimable, claimed, recalled, expired]}
+        expires_at: {$ref: '#/components/schemas/Time'}
     Claim:
       type: object
       required: [mail_id, campaign_id, reward, claimed_at]
@@ -844,6 +848,13 @@ components:
       required: [campaign_id, state, recipients, delivered, failed]
       properties:
         campaign_id: {$ref: '#/components/schemas/ID'}
+        subject: {type: string}
+        body: {type: string}
+        reward: {$ref: '#/components/schemas/Reward'}
+        delivery: {type: string, enum: [grant, claim]}
+        expires_at: {type: string, format: date-time, nullable: true}
+        publish_events: {type: boolean}
+        created_at: {$ref: '#/components/schemas/Time'}
         state: {type: string, enum: [draft, running, paused, cancelled, done]}
         recipients: {type: integer, minimum: 0}
         delivered: {type: integer, minimum: 0}
@@ -855,6 +866,8 @@ components:
         added: {type: integer, minimum: 0}
         duplicates: {type: integer, minimum: 0}
         never_seen: {type: integer, minimum: 0}
+        header_line: {type: integer, minimum: 1, description: Lines above it were taken for titles.}
+        joined_lines: {type: integer, minimum: 0, description: Lines that continue a quoted cell.}
     Failure:
       type: object
       required: [user_id, code, detail]

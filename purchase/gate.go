@@ -1,5 +1,7 @@
 package purchase
 
+import "github.com/purchased/purchased/txretry"
+
 // A transaction passes the gate first, before its snapshot is fixed. One that
 // waited there sees what the holder wrote, where waiting on a row would have
 // ended in a serialization failure.
@@ -26,3 +28,7 @@ func gateFor(scarce bool, attempt int) string {
 		return gateShared
 	}
 }
+
+// PassGate, as the first statement of a transaction that calls [Pay] for a few
+// users, keeps those users' own purchases from starving it.
+func PassGate(tx *txretry.Tx) { tx.Queue(gateFor(false, tx.Attempt())) }
