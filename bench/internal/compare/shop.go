@@ -1,0 +1,62 @@
+package compare
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/purchased/purchased/bench/internal/lab"
+	"github.com/purchased/purchased/bench/internal/load"
+)
+
+const (
+	price       = 10
+	funds       = 1_000_000_000
+	limitedItem = "limited" // its stock is never reached, so that every purchase counts
+)
+
+func user(n int) string { return "user" + strconv.Itoa(n) }
+
+func (b *bench) anyUser() string { return user(rand.IntN(b.Users)) }
+
+func (b *bench) anyItem() string { return "item" + strconv.Itoa(rand.IntN(b.Items)) }
+
+func (b *bench) buySpread(_ int, r *load.Request) { r.Buy(b.anyUser(), b.anyItem()) }
+
+func (b *bench) buyLimited(_ int, r *load.Request) { r.Buy(b.anyUser(), limitedItem) }
+
+func (b *bench) buyFromOneWallet(_ int, r *load.Request) { r.Buy(user(0), b.anyItem()) }
+
+// freshShop returns a new database with the catalogue and the funded users.
+func (b *bench) freshShop(ctx context.Context, s system) (*lab.Database, error) {
+	return b.lab.Fresh(ctx, b.binary(s),
+		fmt.Sprintf(`INSERT INTO items (item_id, name, price, currency, active)
+			SELECT 'item' || n, 'Item ' || n, %d, 'gold', true FROM generate_series(0, %d) n`, price, b.Items-1),
+		fmt.Sprintf(`INSERT INTO items (item_id, name, price, currency, active, stock)
+			VALUES ('%s', 'Limited item', %d, 'gold', true, 1000000000)`, limitedItem, price),
+		fmt.Sprintf(`INSERT INTO users (user_id) SELECT 'user' || n FROM generate_series(0, %d) n`, b.Users-1),
+		fmt.Sprintf(`INSERT INTO wallets (user_id, currency, balance) SELECT user_id, 'gold', %d FROM users`, funds),
+		`VACUUM (FREEZE, ANALYZE) items, users, wallets`)
+}
+
+// checkBooks holds the database to what the client was told, and to itself.
+func (b *bench) checkBooks(ctx context.Context, db *lab.Database, accepted int) error {
+	return db.Expect(ctx, map[string]int{
+		lab.PurchasesSQL:                       accepted,
+		`SELECT count(entry_id) FROM outcomes`: accepted,
+		`SELECT coalesce(-sum(amount), 0)::bigint FROM ledger WHERE kind = 'purchase'`:                                           accepted * price,
+		`SELECT (sum(balance) - (SELECT coalesce(sum(amount), 0) FROM ledger))::bigint FROM wallets`:                             b.Users * funds,
+		`SELECT (coalesce(sum(quantity), 0) - (SELECT coalesce(sum(quantity), 0) FROM ledger))::bigint FROM inventory`:           0,
+		`SELECT (sold - (SELECT count(*) FROM ledger WHERE item_id = items.item_id))::bigint FROM items WHERE stock IS NOT NULL`: 0,
+	})
+}
+
+// checkEffects fails unless each purchase has one mail and was counted once.
+func checkEffects(ctx context.Context, db *lab.Database, purchases int) error {
+	return db.Expect(ctx, map[string]int{
+		lab.CountedSQL: purchases, lab.ReceiptsSQL: purchases,
+		`SELECT count(DISTINCT purchase_id) FROM mailbox`:                               purchases,
+		`SELECT coalesce(sum(revenue), 0)::bigint FROM sales_daily WHERE item_id <> ''`: purchases * price,
+	})
+}

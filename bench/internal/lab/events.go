@@ -1,0 +1,58 @@
+package lab
+
+import (
+	"context"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/purchased/purchased/outbox"
+	"github.com/purchased/purchased/purchase"
+)
+
+// PurchaseEvents makes the events that the shop would write for n purchases.
+func PurchaseEvents(n int, buyer func() string) []outbox.Event {
+	const items, price = 1000, 10
+	now := time.Now()
+	ids, events := purchase.NewIDSeries(now), make([]outbox.Event, n)
+	for i := range events {
+		item := "item" + strconv.Itoa(rand.IntN(items))
+		entry := purchase.Entry{
+			ID: ids.Next(), Kind: purchase.KindPurchase, User: purchase.UserID(buyer()),
+			Currency: "gold", Amount: -price, Item: purchase.ItemID(item), Quantity: 1, CreatedAt: now,
+		}
+		events[i] = entry.Event(item)
+	}
+	return events
+}
+
+// Preload appends the events of n purchases to the outbox.
+func (d *Database) Preload(ctx context.Context, n int, buyer func() string) error {
+	const chunk = 1000
+	for ; n > 0; n -= chunk {
+		err := pgx.BeginFunc(ctx, d, func(tx pgx.Tx) error { return outbox.AppendTx(ctx, tx, PurchaseEvents(min(n, chunk), buyer)...) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AppendDead appends events as dead letters.
+func (d *Database) AppendDead(ctx context.Context, events ...outbox.Event) error {
+	ids := make([]string, len(events))
+	for i, event := range events {
+		ids[i] = event.ID
+	}
+	return pgx.BeginFunc(ctx, d, func(tx pgx.Tx) error {
+		if err := outbox.AppendTx(ctx, tx, events...); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `
+			UPDATE outbox_events SET status = 'DEAD', due_at = NULL, dead_at = now(), attempts = 10, last_error = 'made by the benchmark'
+			WHERE event_id = ANY($1)`, ids)
+		return err
+	})
+}
