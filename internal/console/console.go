@@ -16,6 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -45,6 +46,7 @@ var securityHeaders = map[string]string{
 type Config struct {
 	Pool           *pgxpool.Pool
 	Shop           *purchase.Shop
+	Campaigns      *campaign.Store
 	Monitor        *Monitor
 	OperatorTokens []string
 	Logger         *slog.Logger
@@ -69,16 +71,21 @@ func New(config Config) http.Handler {
 	mux.Handle("POST /console/sign-in", c.serve(c.signIn))
 	mux.Handle("POST /console/sign-out", c.serve(signOut))
 	for pattern, handle := range map[string]handler{
-		"GET /console":                c.overview,
-		"GET /console/{$}":            c.overview,
-		"GET /console/sales":          c.sales,
-		"GET /console/search":         c.search,
-		"GET /console/user":           c.user,
-		"GET /console/purchase":       c.purchase,
-		"GET /console/dead":           c.deadLetters,
-		"GET /console/dead/{action}":  c.confirmLetterAction,
-		"POST /console/dead/{action}": c.actOnLetters,
-		"/console/":                   func(*http.Request) (reply, error) { return reply{}, errNoSuchPage },
+		"GET /console":                   c.overview,
+		"GET /console/{$}":               c.overview,
+		"GET /console/sales":             c.sales,
+		"GET /console/search":            c.search,
+		"GET /console/user":              c.user,
+		"GET /console/purchase":          c.purchase,
+		"GET /console/dead":              c.deadLetters,
+		"GET /console/dead/{action}":     c.confirmLetterAction,
+		"POST /console/dead/{action}":    c.actOnLetters,
+		"GET /console/campaigns":         c.campaigns,
+		"GET /console/campaigns/cancel":  c.confirmCancel,
+		"POST /console/campaigns/cancel": steerCampaign(c.Campaigns.Cancel),
+		"POST /console/campaigns/pause":  steerCampaign(c.Campaigns.Pause),
+		"POST /console/campaigns/resume": steerCampaign(c.resume),
+		"/console/":                      func(*http.Request) (reply, error) { return reply{}, errNoSuchPage },
 	} {
 		mux.Handle(pattern, c.serve(c.signedIn(handle)))
 	}

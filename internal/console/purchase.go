@@ -1,7 +1,6 @@
 package console
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -110,7 +109,7 @@ func stepsOf(eventID string, journey outbox.Journey) (steps []step) {
 		case len(found) > 0:
 			steps = append(steps, step{Tone: bad, Title: effect.name + " failed", Error: found[0].Error, IsDeadLetter: true})
 		case !effect.optional:
-			steps = append(steps, step{Tone: waiting, Title: fmt.Sprintf("%s not yet %s", effect.name, effect.done)})
+			steps = append(steps, step{Tone: waiting, Title: effect.name + " not yet " + effect.done})
 		}
 	}
 	return steps

@@ -67,7 +67,9 @@ func (c *console) signedIn(handle handler) handler {
 		if cookie, err := r.Cookie(cookieName); err == nil && c.sessions.valid(cookie.Value, time.Now()) {
 			return handle(r)
 		}
-		// An action's address is also that of the page that confirms it.
+		if r.Method != http.MethodGet {
+			return redirect(link("/sign-in")), nil
+		}
 		return redirect(link("/sign-in", "next", r.URL.RequestURI())), nil
 	}
 }

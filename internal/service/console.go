@@ -3,6 +3,7 @@ package service
 import (
 	"net/http"
 
+	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/console"
 )
 
@@ -13,6 +14,7 @@ func (s *Service) newConsole() http.Handler {
 	monitor := console.NewMonitor(s.observers.telemetry.Registry, s.backlog)
 	s.workers = append(s.workers, monitor.Run)
 	return console.New(console.Config{
-		Pool: s.pool, Shop: s.shop, Monitor: monitor, OperatorTokens: s.config.OperatorTokens, Logger: s.log,
+		Pool: s.pool, Shop: s.shop, Campaigns: campaign.NewStore(s.pool), Monitor: monitor,
+		OperatorTokens: s.config.OperatorTokens, Logger: s.log,
 	})
 }
