@@ -5,14 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
 
-// A claim that waits longer for its user's row is better told to come back.
-const claimPatience = time.Second
+// A claim that meets a lock lets go of everything, rests and tries again.
+const claimRest = 50 * time.Millisecond
 
 // A Claim is the record that a player took a mail's reward.
 type Claim struct {
@@ -23,16 +24,22 @@ type Claim struct {
 }
 
 // Claim pays the reward attached to a user's mail, unless that has been done,
-// and gives the same answer either way.
+// and gives the same answer either way. It waits for a locked user until ctx ends.
 func (s *Store) Claim(ctx context.Context, user purchase.UserID, mail purchase.EntryID) (Claim, error) {
 	claim, content, err := s.findClaim(ctx, user, mail)
 	if err != nil || !claim.ClaimedAt.IsZero() {
 		return claim, err
 	}
 	id := claim.Campaign
-	_, err = txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
-		return struct{}{}, payClaim(ctx, tx, id, &content, user)
-	})
+	err = backoff.Retry(func() error {
+		_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
+			return struct{}{}, payClaim(ctx, tx, id, &content, user)
+		})
+		if isLocked(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}, backoff.WithContext(backoff.NewConstantBackOff(claimRest), ctx))
 	if err != nil {
 		return Claim{}, err
 	}
@@ -70,6 +77,7 @@ func payClaim(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, conte
 		state State
 		now   time.Time
 	)
+	passGate(tx)
 	tx.Queue(`SELECT pg_advisory_xact_lock_shared`+lockKeySQL, id)
 	// FOR SHARE raises a conflict if a cancel committed after this snapshot.
 	tx.Queue(`SELECT state, now() FROM campaigns WHERE campaign_id = $1 FOR SHARE`, id).
@@ -86,7 +94,7 @@ func payClaim(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, conte
 		return purchase.Refuse(MailExpired, "this reward could be claimed until %s", content.ExpiresAt.Format(time.RFC3339))
 	}
 	attached := terms{reward: content.Reward, delivery: content.Delivery, publishEvents: content.PublishEvents}
-	payout, err := attached.pay(ctx, tx, id, []purchase.UserID{user}, claimPatience)
+	payout, err := attached.pay(ctx, tx, id, []purchase.UserID{user})
 	if err == nil && payout.Refusals[0] != nil {
 		return payout.Refusals[0]
 	}

@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// While a chunk waits for one user, it holds the users before that one.
-	chunkPatience = 20 * time.Millisecond
 	// A recipient who stays locked is tried for two minutes at least, and then fails.
 	busyRest   = 500 * time.Millisecond
 	busyRounds = 240
@@ -23,13 +21,16 @@ const (
 // mails and the cursor. It touches nothing but tx.
 func (t *turn) deliver(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 	var none struct{}
+	if len(t.users) == 1 {
+		passGate(tx)
+	}
 	users, err := t.mark(ctx, tx)
 	if users == nil || err != nil {
 		return none, err
 	}
 	payout := purchase.Payout{Refusals: make([]*purchase.Refusal, len(users))}
 	if t.terms.delivery == OnGrant {
-		payout, err = t.terms.pay(ctx, tx, t.campaign, users, chunkPatience)
+		payout, err = t.terms.pay(ctx, tx, t.campaign, users)
 	} else {
 		err = tx.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&payout.At)
 	}

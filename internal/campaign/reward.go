@@ -2,15 +2,33 @@ package campaign
 
 import (
 	"context"
+	"errors"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
+
+// How long a payment waits for a lock. Meanwhile it holds those that it has.
+const patience = 20 * time.Millisecond
+
+// passGate keeps a payment to one user from being starved by that user's
+// purchases. Others may wait for the gate, so no later lock is waited for long.
+func passGate(tx *txretry.Tx) {
+	purchase.PassGate(tx)
+	tx.Queue(`SELECT set_config('lock_timeout', $1, true)`, strconv.FormatInt(patience.Milliseconds(), 10))
+}
+
+func isLocked(err error) bool {
+	var pgErr *pgconn.PgError
+	return errors.As(err, &pgErr) && pgErr.Code == "55P03"
+}
 
 // terms are the part of a campaign's content that paying needs.
 type terms struct {
@@ -44,7 +62,7 @@ func EventID(campaign purchase.CampaignID, user purchase.UserID) string {
 }
 
 // pay is the one way in which a campaign's reward, and its event, reach users.
-func (t *terms) pay(ctx context.Context, tx *txretry.Tx, campaign purchase.CampaignID, users []purchase.UserID, patience time.Duration) (purchase.Payout, error) {
+func (t *terms) pay(ctx context.Context, tx *txretry.Tx, campaign purchase.CampaignID, users []purchase.UserID) (purchase.Payout, error) {
 	payout, err := purchase.Pay(ctx, tx, campaign, t.reward, users, patience)
 	if err != nil || !t.publishEvents {
 		return payout, err

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/outbox"
@@ -22,8 +21,8 @@ const (
 	outboxRest   = 100 * time.Millisecond
 	// A smaller chunk meets fewer purchases, so shrinking beats trying on.
 	chunkAttempts = 3
-
-	lockNotAvailable = "55P03"
+	// One user cannot shrink. These attempts reach the one that runs alone.
+	loneAttempts = 6
 )
 
 // A Worker delivers running campaigns. Any number may run, on any instances.
@@ -55,7 +54,11 @@ func (w *Worker) Step(ctx context.Context) (worked bool, err error) {
 			return true, t.giveBack(ctx, w.Pool, t.stride, outboxRest)
 		}
 	}
-	if _, err := txretry.Run(ctx, w.Pool, t.deliver, txretry.WithMaxAttempts(chunkAttempts)); err != nil {
+	attempts := chunkAttempts
+	if len(t.users) == 1 {
+		attempts = loneAttempts
+	}
+	if _, err := txretry.Run(ctx, w.Pool, t.deliver, txretry.WithMaxAttempts(attempts)); err != nil {
 		return true, w.isolate(ctx, t, err)
 	}
 	if publishes && w.Appended != nil {
@@ -65,8 +68,7 @@ func (w *Worker) Step(ctx context.Context) (worked bool, err error) {
 }
 
 func (w *Worker) isolate(ctx context.Context, t *turn, cause error) error {
-	var pgErr *pgconn.PgError
-	busy := errors.Is(cause, txretry.ErrRetriesExhausted) || errors.As(cause, &pgErr) && pgErr.Code == lockNotAvailable
+	busy := errors.Is(cause, txretry.ErrRetriesExhausted) || isLocked(cause)
 	switch {
 	case !busy && txretry.Transient(cause):
 		// An outage is no recipient's fault. The stride still shrinks, in case a

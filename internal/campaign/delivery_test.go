@@ -1,0 +1,178 @@
+package campaign_test
+
+import (
+	"context"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/purchased/purchased/internal/campaign"
+	"github.com/purchased/purchased/internal/campaign/roster"
+	"github.com/purchased/purchased/purchase"
+	"github.com/purchased/purchased/txretry/txretrytest"
+)
+
+func TestUploadsAddUpAndFreezeAtTheStart(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	upload := func(file io.Reader, replace bool) ([3]int64, error) {
+		u, err := f.Upload(ctx, id, file, campaign.UploadOptions{Replace: replace})
+		return [3]int64{u.Added, u.Duplicates, u.NeverSeen}, err
+	}
+	expect := func(file io.Reader, replace bool, want [3]int64) {
+		t.Helper()
+		got, err := upload(file, replace)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
+	requireRefusal(t, campaign.NotFound, errOf(upload(players(1, 1), false)))
+	f.must(f.Put(ctx, id, content(campaign.OnGrant)))
+	requireRefusal(t, campaign.NoRecipients, errOf(f.Start(ctx, id)))
+	f.submit(player(2), purchase.Credit{Currency: "gold", Amount: 1})
+
+	expect(players(50, 60), false, [3]int64{11, 0, 11})
+	expect(strings.NewReader("user_id\np00001\np00002\np00001"), true, [3]int64{2, 1, 1})
+	expect(players(2, 5), false, [3]int64{3, 1, 3})
+	requireRefusal(t, roster.InvalidFile, errOf(upload(io.MultiReader(players(1, 12_000), strings.NewReader("#N/A")), false)))
+	assert.EqualValues(t, 5, f.must(f.Start(ctx, id)).Recipients)
+
+	expect(players(1, 5), true, [3]int64{0, 5, 0})
+	expect(players(1, 3), false, [3]int64{0, 3, 0})
+	requireRefusal(t, campaign.Started, errOf(upload(players(1, 3), true)))
+	requireRefusal(t, campaign.Started, errOf(upload(players(1, 6), false)))
+	requireRefusal(t, campaign.Started, errOf(f.Put(ctx, id, content(campaign.OnClaim))))
+	f.must(f.Put(ctx, id, content(campaign.OnGrant)))
+	f.finish()
+	f.requirePaid(5)
+	assert.Zero(t, f.count(`campaign_uploads`))
+}
+
+func TestStalledUploadsHoldNothing(t *testing.T) {
+	f := newFixture(t)
+	f.must(f.Put(t.Context(), id, content(campaign.OnGrant)))
+	var uploads sync.WaitGroup
+	defer uploads.Wait()
+	for range 2 * f.pool.Config().MaxConns {
+		file, client := io.Pipe()
+		defer client.CloseWithError(io.ErrUnexpectedEOF)
+		uploads.Go(func() {
+			assert.ErrorIs(t, errOf(f.Upload(t.Context(), id, file, campaign.UploadOptions{})), io.ErrUnexpectedEOF)
+		})
+		_, err := io.Copy(client, players(100, 110))
+		require.NoError(t, err)
+	}
+	f.start(content(campaign.OnGrant), 3)
+	f.finish()
+	f.requirePaid(3)
+}
+
+func TestPauseResumeAndCancel(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	f.start(content(campaign.OnGrant), 1200)
+	require.True(t, f.step())
+	for range 2 {
+		assert.Equal(t, campaign.Paused, f.must(f.Pause(ctx, id)).State)
+	}
+	assert.False(t, f.step())
+	for range 2 {
+		assert.Equal(t, campaign.Running, f.must(f.Start(ctx, id)).State)
+	}
+	require.True(t, f.step())
+	for range 2 {
+		assert.Equal(t, campaign.Cancelled, f.must(f.Cancel(ctx, id)).State)
+	}
+	requireRefusal(t, campaign.WasCancelled, errOf(f.Start(ctx, id)))
+	assert.False(t, f.step())
+	assert.Less(t, f.get().Delivered, int64(1200))
+	f.requirePaid(int(f.get().Delivered))
+}
+
+func TestAFullWalletFailsAloneAndCanBeRetried(t *testing.T) {
+	f := newFixture(t)
+	f.submit(player(2), purchase.Credit{Currency: "gold", Amount: purchase.MaxWhole})
+	withEvents := content(campaign.OnGrant)
+	withEvents.PublishEvents = true
+	f.start(withEvents, 3)
+	assert.EqualValues(t, 1, f.finish().Failed)
+	failures, err := f.Failures(t.Context(), id, "", 10)
+	require.NoError(t, err)
+	require.Len(t, failures, 1)
+	assert.Equal(t, campaign.Failure{User: player(2), Code: purchase.BalanceLimit, Detail: failures[0].Detail}, failures[0])
+	f.requirePaid(2)
+	assert.Equal(t, 2, f.count(`outbox_events`))
+
+	f.submit(player(2), purchase.Debit{Currency: "gold", Amount: 100, Reason: "to make room"})
+	f.must(f.Retry(t.Context(), id))
+	assert.Zero(t, f.finish().Failed)
+	f.requirePaid(3)
+	assert.Equal(t, 1, f.count(`outbox_events WHERE aggregate = 'p00002' AND event_id = '`+campaign.EventID(id, player(2))+`'`))
+}
+
+func TestALockedRecipientHoldsUpNobodyAndIsPaidLater(t *testing.T) {
+	f := newFixture(t)
+	rival, err := f.pool.Begin(t.Context())
+	require.NoError(t, err)
+	defer func() { _ = rival.Rollback(context.Background()) }()
+	_, err = rival.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; INSERT INTO users VALUES ('p00020')`)
+	require.NoError(t, err)
+	f.start(content(campaign.OnGrant), 60)
+	waiting := f.workUntil(func(c campaign.Campaign) bool { return c.Delivered == 59 })
+	assert.Equal(t, campaign.Running, waiting.State)
+	require.NoError(t, rival.Commit(t.Context()))
+	assert.Zero(t, f.finish().Failed)
+	f.requirePaid(60)
+}
+
+func TestEventsWaitForRoomInTheOutbox(t *testing.T) {
+	f := newFixture(t)
+	f.exec(`INSERT INTO outbox_events (event_id, type, data) SELECT n, 'other', '{}' FROM generate_series(1, 1000) n`)
+	withEvents := content(campaign.OnGrant)
+	withEvents.PublishEvents = true
+	f.start(withEvents, 3)
+	require.True(t, f.step())
+	assert.Zero(t, f.get().Delivered)
+	f.exec(`DELETE FROM outbox_events`)
+	f.finish()
+	assert.Equal(t, 3, f.count(`outbox_events WHERE type = 'reward.granted'`))
+}
+
+func TestLostAttemptsLeaveNothingBehind(t *testing.T) {
+	for _, delivery := range []campaign.Delivery{campaign.OnGrant, campaign.OnClaim} {
+		t.Run(string(delivery), func(t *testing.T) {
+			f := newFixture(t)
+			losing := txretrytest.New(t, f.pool)
+			f.Store, f.worker = campaign.NewStore(losing.Pool), &campaign.Worker{Pool: losing.Pool}
+			withEvents := content(delivery)
+			withEvents.PublishEvents = true
+			f.start(withEvents, 3)
+			before := losing.Retries()
+			assert.EqualValues(t, 3, f.finish().Delivered)
+			assert.Greater(t, losing.Retries(), before)
+			for n := 1; n <= 3 && delivery == campaign.OnClaim; n++ {
+				require.NoError(t, errOf(f.Claim(t.Context(), player(n), f.onlyMail(player(n)).ID)))
+			}
+			f.requirePaid(3)
+			assert.Equal(t, 3, f.count(`outbox_events`))
+		})
+	}
+}
+
+func TestWorkersSideBySideDoNotConflict(t *testing.T) {
+	f := newFixture(t)
+	f.start(content(campaign.OnGrant), 4000)
+	var workers sync.WaitGroup
+	for range 4 {
+		workers.Go(func() {
+			for worked, err := true, error(nil); worked && assert.NoError(t, err); {
+				worked, err = f.worker.Step(t.Context())
+			}
+		})
+	}
+	workers.Wait()
+	f.finish()
+	f.requirePaid(4000)
+	assert.Zero(t, f.count(`ledger WHERE attempts > 1`))
+}
