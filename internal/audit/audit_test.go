@@ -10,6 +10,7 @@ import (
 
 	"github.com/purchased/purchased/internal/audit"
 	"github.com/purchased/purchased/internal/testenv"
+	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -97,6 +98,18 @@ func TestFindingsAreCountedPastTheLimit(t *testing.T) {
 		assert.Equal(t, audit.Result{Check: "balance", Count: 4, Listed: listed}, report.Checks[0])
 		assert.EqualValues(t, 4, report.Findings)
 	}
+}
+
+func TestASkippedEventIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	shop := newSmallShop(t)
+	shop.exec(lose + queued("DEAD") + `UPDATE outbox_events SET dead_at = now()`)
+	_, err := outbox.Skip(t.Context(), shop.pool, outbox.AllLetters(), "")
+	require.NoError(t, err)
+	report, err := audit.Run(t.Context(), shop.pool, usual)
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, report.Findings)
+	assert.Equal(t, 2, strings.Count(fmt.Sprint(report.Checks), "an operator skipped its event"))
 }
 
 func TestAnAuditUnderWayNeitherStopsNorSeesAPurchase(t *testing.T) {

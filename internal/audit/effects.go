@@ -64,8 +64,10 @@ FULL JOIN (
     GROUP BY day, currency, ROLLUP (item_id)) expected USING (item_id, day, currency)
 WHERE counted IS DISTINCT FROM marked)`
 
-const skippedSQL = `CASE WHEN entry_id::text IN (SELECT event_id FROM outbox_actions WHERE action = 'skip')
-                         THEN '; an operator skipped its event' END`
+// skipsSQL joins a remark to each trade whose event was skipped.
+const skipsSQL = `
+LEFT JOIN (SELECT DISTINCT event_id, '; an operator skipped its event' AS skipped FROM outbox_actions WHERE action = 'skip') skip
+ON skip.event_id = entry_id::text`
 
 // effectChecks follow each purchase and refund across the broker. An effect and
 // its marker commit together, so one without the other is never in transit.
@@ -73,8 +75,8 @@ var effectChecks = []check{
 	{"mail_missing", `
 		SELECT kind || ' ' || entry_id,
 		       concat('user ', to_json(user_id), ' has no mail for it',
-		              CASE WHEN mail_marked THEN '; it was delivered, and is gone' END, ` + skippedSQL + `)
-		FROM ` + tradesSQL + ` trade WHERE mail_lost OR mail_marked AND NOT has_mail`},
+		              CASE WHEN mail_marked THEN '; it was delivered, and is gone' END, skipped)
+		FROM ` + tradesSQL + ` trade` + skipsSQL + ` WHERE mail_lost OR mail_marked AND NOT has_mail`},
 
 	{"mail_unmarked", `
 		SELECT kind || ' ' || entry_id, 'its mail has no dedup marker'
@@ -88,8 +90,8 @@ var effectChecks = []check{
 		WHERE purchase_id IS DISTINCT FROM coalesce(refund_of, entry_id)`},
 
 	{"sale_missing", `
-		SELECT kind || ' ' || entry_id, concat('the sales consumer has no marker for it', ` + skippedSQL + `)
-		FROM ` + tradesSQL + ` trade WHERE sale_lost`},
+		SELECT kind || ' ' || entry_id, concat('the sales consumer has no marker for it', skipped)
+		FROM ` + tradesSQL + ` trade` + skipsSQL + ` WHERE sale_lost`},
 
 	// Rewards pass through the sales queue too. Their ids are version 5 UUIDs.
 	{"marker_phantom", `

@@ -98,7 +98,7 @@ func (s *scratch) sendBatch(ctx context.Context, users []string) error {
 
 // sendCampaign steps the service's own worker, which is tried again after an outage as in serve.
 func (s *scratch) sendCampaign(ctx context.Context, users []string) error {
-	const id = "gift"
+	id := purchase.CampaignID(s.Name) // its advisory lock reaches past the schema
 	store, worker := campaign.NewStore(s.pool), &campaign.Worker{Pool: s.pool}
 	reward := purchase.Reward{Currencies: map[purchase.Currency]purchase.Amount{purchase.DefaultCurrency: rewardGold}}
 	if _, err := store.Put(ctx, id, campaign.Content{Subject: "A gift", Body: "Thanks for playing.", Reward: reward, Delivery: campaign.OnGrant}); err != nil {
