@@ -13,11 +13,13 @@ import (
 	"github.com/purchased/purchased/bench/internal/compare"
 	"github.com/purchased/purchased/bench/internal/lab"
 	"github.com/purchased/purchased/bench/internal/report"
+	"github.com/purchased/purchased/bench/internal/wide"
 )
 
 type commands struct {
 	Compare compare.Command     `cmd:"" help:"Measure purchased against its peers and its targets."`
 	Tune    compare.TuneCommand `cmd:"" help:"Sweep the peers' settings, and store the best."`
+	Wide    wide.Command        `cmd:"" help:"Measure every route, command and console page as the database grows."`
 	Servers lab.ServersCommand  `cmd:"" help:"Keep servers running for other runs to --attach to."`
 	Report  report.Command      `cmd:"" help:"Rewrite the tables and the chart from the stored results."`
 }

@@ -31,7 +31,7 @@ type Command struct {
 	Setup
 	Workloads []string `short:"w" default:"${workloads}" enum:"${workloads}" help:"Any of ${enum}."`
 	Systems   []string `short:"s" enum:"ours,river,river-serializable,watermill" help:"Only these, of ${enum}. Nothing is stored."`
-	Against   string   `type:"existingfile" placeholder:"BINARY" help:"Alternate with another build of purchased in place of the peers. Nothing is stored."`
+	Against   string   `type:"existingfile" placeholder:"BINARY" help:"Alternate with another build of purchased in place of the peers, in the workloads from spread to two-flash. Nothing is stored."`
 	Store     bool     `default:"true" negatable:"" help:"Store the results and rewrite the page."`
 
 	Pairs      int     `short:"p" default:"5" help:"Runs of each system. Workloads without a peer take at most 3."`

@@ -13,35 +13,32 @@ const (
 )
 
 // Await polls count until it reaches want, and returns when the deciding poll
-// began. It pauses for half of the time that seems to be left, so that polling
+// began. It pauses for a part of the time that seems to be left, so that polling
 // takes little from what is measured and still sees the end promptly.
 func Await(ctx context.Context, want int, count func() (int, error)) (time.Time, error) {
-	var last int
-	var advancedAt time.Time
-	for {
-		asked := time.Now()
-		got, err := count()
-		if err != nil || got >= want {
-			return asked, err
-		}
-		var left time.Duration
-		switch since := asked.Sub(advancedAt); {
-		case advancedAt.IsZero():
-			last, advancedAt = got, asked
-		case got > last:
-			left = since / time.Duration(got-last) * time.Duration(want-got)
-			last, advancedAt = got, asked
-		case since > stallTimeout:
-			return asked, fmt.Errorf("stuck at %d of %d for %v", got, want, stallTimeout)
-		default:
-			left = since / 2
+	began := time.Now()
+	first, err := count()
+	asked, advanced, got := began, began, first
+	for err == nil && got < want {
+		waited := time.Since(began)
+		pause := min(waited/8, longestPause)
+		if got > first {
+			pause = min(pause, waited/time.Duration(got-first)*time.Duration(want-got)/2)
 		}
 		select {
-		case <-time.After(min(max(left/2, shortestPause), longestPause)):
+		case <-time.After(max(pause, shortestPause)):
 		case <-ctx.Done():
 			return asked, ctx.Err()
 		}
+		last := got
+		asked = time.Now()
+		if got, err = count(); got > last {
+			advanced = asked
+		} else if err == nil && asked.Sub(advanced) > stallTimeout {
+			err = fmt.Errorf("stuck at %d of %d for %v", got, want, stallTimeout)
+		}
 	}
+	return asked, err
 }
 
 // Until is [Await] for a condition.

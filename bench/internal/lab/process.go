@@ -144,7 +144,7 @@ func peakDuring(sample func() float64, work func() error) (peak float64, err err
 	for ticks := time.Tick(20 * time.Millisecond); ; {
 		select {
 		case err := <-finished:
-			return peak, err
+			return max(peak, sample()), err
 		case <-ticks:
 			peak = max(peak, sample())
 		}

@@ -1,0 +1,165 @@
+package wide
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/purchased/purchased/bench/internal/lab"
+	"github.com/purchased/purchased/bench/internal/load"
+)
+
+const (
+	currencies = 20
+	funds      = "1000000000000"
+	// One id in longEvery has the greatest length.
+	longEvery, longestID = 10, 128
+	soldOutItem          = "sold-out"
+)
+
+var largeUser = padded("large-user")
+
+func padded(id string) string { return id + strings.Repeat("x", longestID-len(id)) }
+
+func numbered(prefix string, n int) string {
+	if n/currencies%longEvery == 1 {
+		return padded(prefix + strconv.Itoa(n))
+	}
+	return prefix + strconv.Itoa(n)
+}
+
+// User n holds, and item n costs, currency n.
+func user(n int) string     { return numbered("user", n) }
+func item(n int) string     { return numbered("item", n) }
+func currency(n int) string { return "coin" + strconv.Itoa(n%currencies) }
+
+type population struct{ users, items, history int }
+
+// skewedUser squares a uniform number: a hundredth of the users makes a tenth of the purchases.
+func (p population) skewedUser() int {
+	uniform := rand.Float64()
+	return int(uniform * uniform * float64(p.users))
+}
+
+func (p population) buy(_ int, r *load.Request) {
+	buyer := p.skewedUser()
+	r.Buy(user(buyer), item(rand.IntN(p.items/currencies)*currencies+buyer%currencies))
+}
+
+func (p population) credit(n int, r *load.Request) {
+	holder := largeUser
+	if n < p.users {
+		holder = user(n)
+	}
+	r.Path = fmt.Appendf(r.Path[:0], "/users/%s/credits", holder)
+	r.Body = fmt.Appendf(r.Body[:0], `{"amount":%s,"currency":%q}`, funds, currency(n))
+}
+
+// A shop is a running service with its database.
+type shop struct {
+	population
+	lab         *lab.Lab
+	db          *lab.Database
+	service     *lab.Service
+	connections int
+}
+
+func (s *study) openShop(ctx context.Context, people population) (*shop, error) {
+	db, err := s.lab.Fresh(ctx, s.Binary)
+	if err != nil {
+		return nil, err
+	}
+	sh := &shop{population: people, lab: s.lab, db: db, connections: s.Connections}
+	if err := sh.fill(ctx); err != nil {
+		sh.close()
+		return nil, err
+	}
+	return sh, nil
+}
+
+func (sh *shop) close() {
+	if sh.service != nil {
+		sh.service.Kill()
+	}
+	sh.db.Close()
+}
+
+func (sh *shop) restart(ctx context.Context, flags ...string) (err error) {
+	if sh.service != nil {
+		sh.service.Stop()
+	}
+	sh.service, err = sh.lab.Start(ctx, sh.db, append([]string{sh.lab.Binary, "serve"}, flags...)...)
+	return err
+}
+
+// fill takes two short cuts, which would each cost minutes through the API: the
+// catalogue is inserted, and the large user's events are delivered in no order.
+func (sh *shop) fill(ctx context.Context) error {
+	ids, prices := make([]string, sh.items), make([]string, sh.items)
+	for n := range sh.items {
+		ids[n], prices[n] = item(n), currency(n)
+	}
+	_, err := sh.db.Exec(ctx, `INSERT INTO items (item_id, name, price, currency, active)
+		SELECT id, 'The ' || id, 10, currency, true FROM unnest($1::text[], $2::text[]) AS item (id, currency)`, ids, prices)
+	if err := errors.Join(err, sh.restart(ctx, "--roles=api")); err != nil {
+		return err
+	}
+	if _, err := sh.service.Call(ctx, lab.Call{Method: http.MethodPut, Path: "/items/" + soldOutItem, Body: `{"name":"Gone","price":1,"stock":0}`}); err != nil {
+		return err
+	}
+	for _, plan := range []load.Plan{
+		{Count: sh.users + currencies, Shape: sh.credit},
+		{Count: sh.history, Shape: func(n int, r *load.Request) { r.Buy(largeUser, item(n%sh.items)) }},
+	} {
+		if _, err := sh.load(ctx, plan); err != nil {
+			return err
+		}
+	}
+	if _, err := sh.db.Exec(ctx, `UPDATE outbox_events SET aggregate = NULL`); err != nil {
+		return err
+	}
+	if err := sh.restart(ctx); err != nil {
+		return err
+	}
+	_, err = sh.settle(ctx)
+	return err
+}
+
+// load fails on any 5xx but 503, which is counted.
+func (sh *shop) load(ctx context.Context, plan load.Plan) (load.Outcome, error) {
+	plan.Addresses, plan.Token, plan.Connections = []string{sh.service.Address}, sh.lab.ServiceToken, sh.connections
+	seen, err := load.Run(ctx, plan)
+	if err == nil && len(seen.Failed) > 0 {
+		err = fmt.Errorf("%d requests got a 5xx other than 503", len(seen.Failed))
+	}
+	return seen, err
+}
+
+// settle waits until every purchase has its effects, checks that none has more,
+// and returns how many there are.
+func (sh *shop) settle(ctx context.Context) (int, error) {
+	purchases, err := sh.db.Count(ctx, lab.PurchasesSQL)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := sh.db.AwaitEffects(ctx, purchases); err != nil {
+		return 0, err
+	}
+	_, err = lab.Await(ctx, 0, func() (int, error) {
+		waiting, err := sh.db.Count(ctx, lab.WaitingSQL)
+		return -waiting, err
+	})
+	return purchases, errors.Join(err, sh.db.Expect(ctx, map[string]int{lab.CountedSQL: purchases, lab.ReceiptsSQL: purchases}))
+}
+
+// applied is how many events the slower consumer has applied since the service
+// started. Unlike a count of rows, it costs the same at any size.
+func (sh *shop) applied(ctx context.Context) (int, error) {
+	mail, mailErr := sh.service.Metric(ctx, "consumer_effects_applied", `consumer="mail"`)
+	sales, salesErr := sh.service.Metric(ctx, "consumer_effects_applied", `consumer="sales"`)
+	return min(mail, sales), errors.Join(mailErr, salesErr)
+}
