@@ -204,3 +204,27 @@ func TestPages(t *testing.T) {
 		})
 	})
 }
+
+func TestTroubleIsShown(t *testing.T) {
+	t.Parallel()
+	system := harness.New(t)
+	database := testenv.NewProxy(t, system.DatabaseURL)
+	shop := system.Start("--database-url", database.URL())
+	operator := signIn(t, shop, harness.OperatorToken)
+	shop.PutItem("potion", 0)
+	system.Exec(`ALTER TABLE mailbox ADD CONSTRAINT no_mail CHECK (false)`)
+	page := "/console/purchase?id=" + shop.Buy("alice", "potion").Expect(http.StatusCreated).Text("purchase_id")
+	says := func(path, text string) {
+		harness.Await(t, path+" says "+text, func() bool { return strings.Contains(operator.page(path), text) })
+	}
+	says(page, "Mail failed")
+	says("/console/dead", "no_mail")
+	system.Exec(`ALTER TABLE mailbox DROP CONSTRAINT no_mail`)
+	operator.do(http.MethodPost, "/console/dead/redrive?id=all", nil)
+	says(page, "The mail and the counters followed")
+
+	database.Refuse()
+	database.Cut()
+	says("/console", "The database does not answer")
+	assert.Equal(t, http.StatusServiceUnavailable, operator.get(page).status)
+}

@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -62,7 +63,7 @@ func span(seconds float64) string {
 	if duration >= time.Second {
 		precision = time.Second
 	}
-	return duration.Round(precision).String()
+	return strings.Replace(duration.Round(precision).String(), "m0s", "m", 1)
 }
 
 // write sends nothing if it fails.
