@@ -1,0 +1,198 @@
+package e2e
+
+import (
+	"flag"
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/purchased/purchased/e2e/harness"
+	"github.com/purchased/purchased/internal/testenv"
+)
+
+var stormSeed = flag.Uint64("storm.seed", 0, "repeats a storm's schedule; 0 draws a new one")
+
+// A hazard is a kind of fault. Strike begins one, and returns what ends it.
+type hazard struct {
+	name string
+	// weight is its share of a long storm. Servers are slow to start, so they die seldom.
+	weight int
+	strike func(s *storm, side int, random *rand.Rand) (heal func())
+}
+
+// Hazards that overlap begin in this order and end in the reverse, as the
+// earlier ones need the database to do either.
+var hazards = []hazard{
+	{"kill an instance", 10, func(s *storm, side int, _ *rand.Rand) func() {
+		s.instances[side].Kill()
+		return func() { s.start(side) }
+	}},
+	{"stop an instance", 4, func(s *storm, side int, _ *rand.Rand) func() {
+		assert.Zero(s.t, s.instances[side].Stop())
+		return func() { s.start(side) }
+	}},
+	{"freeze an instance", 8, func(s *storm, side int, _ *rand.Rand) func() {
+		return freezeProcesses(s.instances[side].PID())
+	}},
+	{"lock a user", 8, func(s *storm, _ int, random *rand.Rand) func() { return s.LockUsers(s.load.AnyUser(random)) }},
+	{"raise conflicts", 12, func(s *storm, _ int, random *rand.Rand) func() {
+		trap := s.conflicts[random.IntN(len(s.conflicts))]
+		trap.Arm()
+		return trap.Disarm
+	}},
+	{"lose a COMMIT or its reply", 12, func(s *storm, side int, random *rand.Rand) func() {
+		action := []testenv.Action{testenv.Cut, testenv.LoseReply}[random.IntN(2)]
+		return s.toDatabase[side].Inject(testenv.Fault{Match: testenv.Contains("purchase.completed"), Action: action}).Remove
+	}},
+	{"lose publishes or their confirms", 10, func(s *storm, side int, random *rand.Rand) func() {
+		action := []testenv.Action{testenv.Cut, testenv.LoseReply}[random.IntN(2)]
+		return s.toBroker[side].Inject(testenv.Fault{Match: carriesEvent, Action: action}).Remove
+	}},
+	{"cut a database link", 9, func(s *storm, side int, _ *rand.Rand) func() { return cutLink(s.toDatabase[side]) }},
+	{"cut a broker link", 9, func(s *storm, side int, _ *rand.Rand) func() { return cutLink(s.toBroker[side]) }},
+	{"silence a database link", 4, func(s *storm, side int, _ *rand.Rand) func() { return silenceLink(s.toDatabase[side]) }},
+	{"silence a broker link", 5, func(s *storm, side int, _ *rand.Rand) func() { return silenceLink(s.toBroker[side]) }},
+	{"freeze the broker", 3, func(s *storm, _ int, _ *rand.Rand) func() { return freezeProcesses(s.servers.RabbitMQ.PID()) }},
+	{"kill the broker", 2, func(s *storm, _ int, _ *rand.Rand) func() {
+		require.NoError(s.t, s.servers.RabbitMQ.Kill())
+		return func() { require.NoError(s.t, s.servers.RabbitMQ.Start(s.t.Context())) }
+	}},
+	{"freeze the database", 2, func(s *storm, _ int, _ *rand.Rand) func() {
+		rows, _ := s.DB.Query(s.t.Context(), `SELECT pid FROM pg_stat_activity`)
+		backends, err := pgx.CollectRows(rows, pgx.RowTo[int])
+		require.NoError(s.t, err)
+		return freezeProcesses(append(backends, s.servers.Postgres.PID())...)
+	}},
+	{"kill the database", 2, func(s *storm, _ int, _ *rand.Rand) func() {
+		require.NoError(s.t, s.servers.Postgres.Kill())
+		return func() {
+			require.NoError(s.t, s.servers.Postgres.Start(s.t.Context()))
+			s.DB.Reset()
+		}
+	}},
+}
+
+func freezeProcesses(pids ...int) (thaw func()) {
+	signal := func(signal syscall.Signal) {
+		for _, pid := range pids {
+			if pid > 0 { // a server that is down has the id 0, which would mean our own group
+				_ = syscall.Kill(pid, signal)
+			}
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func() { signal(syscall.SIGCONT) }
+}
+
+func cutLink(link *testenv.Proxy) (mend func()) {
+	link.Refuse()
+	link.Cut()
+	return link.Accept
+}
+
+func silenceLink(link *testenv.Proxy) (resume func()) {
+	link.Silence()
+	return link.Resume
+}
+
+// A storm is two instances under load, each with its own links to the servers.
+type storm struct {
+	*harness.System
+	t                    *testing.T
+	servers              harness.PrivateServers
+	instances            [2]*harness.Instance
+	toDatabase, toBroker [2]*testenv.Proxy
+	conflicts            []*harness.Trap
+	load                 *harness.Load
+}
+
+const (
+	stormLease       = 2 * time.Second
+	stormPublishWait = stormLease * 3 / 4
+	usualFaultLength = 400 * time.Millisecond
+)
+
+func (s *storm) start(side int) {
+	s.instances[side] = s.Start("--database-url", s.toDatabase[side].URL(), "--amqp-url", s.toBroker[side].URL(),
+		"--outbox-lease", stormLease.String(), "--outbox-publish-timeout", stormPublishWait.String())
+	if s.load != nil {
+		s.load.Use(s.instances[:]...)
+	}
+}
+
+// runStorm strikes with the listed hazards in a random order, spread over the plan's purchases.
+func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPlan, deck []int) {
+	if plan.Seed = *stormSeed; plan.Seed == 0 {
+		plan.Seed = 1 + rand.Uint64N(1e9)
+	}
+	t.Logf("seed %d", plan.Seed)
+	s := &storm{System: servers.System(t), t: t, servers: servers}
+	for side := range s.instances {
+		s.toDatabase[side], s.toBroker[side] = testenv.NewProxy(t, s.DatabaseURL), testenv.NewProxy(t, s.AMQPURL)
+		s.start(side)
+	}
+	for _, snare := range []harness.Snare{
+		{On: "INSERT ON ledger", Raise: harness.SerializationFailure, AtCommit: true},
+		{On: "UPDATE ON wallets", Raise: harness.Deadlock},
+		{On: "INSERT ON outbox_handled", Raise: harness.Deadlock},
+	} {
+		snare.When = "random() < 0.03"
+		trap := s.SetTrap(snare)
+		trap.Disarm()
+		s.conflicts = append(s.conflicts, trap)
+	}
+	s.load = s.NewCrowd(s.instances[:]...).StartLoad(plan)
+
+	began, random := time.Now(), rand.New(rand.NewPCG(plan.Seed, 0))
+	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	for struck := 0; struck < len(deck); {
+		s.load.AwaitPurchases(max(s.load.Purchases()+plan.Clients, plan.Purchases*(struck+1)/(len(deck)+1)))
+		together := deck[struck : struck+1]
+		if next := struck + 1; random.IntN(4) == 0 && next < len(deck) && canOverlap(deck[struck], deck[next]) {
+			together = deck[struck : next+1]
+		}
+		s.strike(together, random)
+		struck += len(together)
+	}
+	s.load.AwaitPurchases(plan.Purchases)
+	lasted := time.Since(began).Round(time.Second)
+
+	s.load.Finish()
+	assert.Positive(t, s.load.Resends(), "no fault reached a client")
+	t.Logf("seed %d: %d faults over %d purchases in %v; %d requests and %d events were sent again",
+		plan.Seed, len(deck), s.load.Purchases(), lasted, s.load.Resends(), len(s.load.Tap.Events())-s.Count(`SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund')`))
+}
+
+// canOverlap keeps two hazards off one instance's process.
+func canOverlap(a, b int) bool {
+	const onInstances = 3
+	return a != b && max(a, b) >= onInstances
+}
+
+func (s *storm) strike(together []int, random *rand.Rand) {
+	length := time.Duration(random.Int64N(int64(usualFaultLength)))
+	if random.IntN(10) == 0 {
+		length += stormLease
+	}
+	for _, index := range slices.Sorted(slices.Values(together)) {
+		side := random.IntN(len(s.instances))
+		s.t.Logf("at %d purchases: %s (side %d) for %v", s.load.Purchases(), hazards[index].name, side, length.Round(time.Millisecond))
+		defer hazards[index].strike(s, side, random)()
+	}
+	time.Sleep(length)
+}
+
+// shortStorm meets each hazard once.
+func shortStorm(t *testing.T, servers harness.PrivateServers) {
+	deck := make([]int, len(hazards))
+	for i := range deck {
+		deck[i] = i
+	}
+	runStorm(t, servers, harness.LoadPlan{Users: 60, Clients: 8, Purchases: 2000, Campaigns: 2}, deck)
+}
