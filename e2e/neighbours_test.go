@@ -22,6 +22,7 @@ const (
 // users are in for trouble.
 type sharedGroup struct {
 	*scene
+	writer     *harness.Trap
 	odd, plain []string
 	orders     map[string]harness.Order
 	answers    chan groupAnswer
@@ -39,15 +40,15 @@ func newSharedGroup(t *testing.T) *sharedGroup {
 		orders: map[string]harness.Order{}, answers: make(chan groupAnswer, groupSize+1),
 	}
 	g.crowd.Fund(100, append(g.odd, g.plain...)...)
+	g.writer = g.SetTrap(harness.Snare{On: "UPDATE ON users", When: "NEW.user_id = 'alice'"})
 	return g
 }
 
 // form stalls the only writer and sends one request more than may wait. When
 // that one is turned away, the others, an odd one among them, are a group.
 func (g *sharedGroup) form(oddCtx context.Context) {
-	writer := g.SetTrap(harness.Snare{On: "UPDATE ON users", When: "NEW.user_id = 'alice'"})
 	leader := meanwhile(func() harness.Response { return g.crowd.Send(g.potion.Order("alice", 1)) })
-	writer.AwaitCatch()
+	g.writer.AwaitCatch()
 	for _, user := range append(g.odd, g.plain...) {
 		ctx, order := g.t.Context(), g.potion.Order(user, 1)
 		if strings.HasPrefix(user, "odd") {
@@ -62,7 +63,7 @@ func (g *sharedGroup) form(oddCtx context.Context) {
 	turnedAway := <-g.answers
 	turnedAway.ExpectProblem(http.StatusServiceUnavailable, "overloaded")
 	delete(g.orders, turnedAway.user)
-	writer.Disarm()
+	g.writer.Disarm()
 	leader().Expect(http.StatusCreated)
 }
 
