@@ -16,7 +16,8 @@ var (
 		`|[+-]?\d{1,3}(?:[.,'’\pZ]\d{2,3})*[.,'’\pZ]\d{3}(?:[.,]\d+)?` +
 		`|\d{1,2}/\d{1,2}/\d{2,4}|\d{1,2}-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:-\d+)?|'\d+)$`)
 	// What a formula or an export leaves where it has no value.
-	placeholder = regexp.MustCompile(`^(?:#(?:N/[AD]|NV|[\p{Lu}¡¿/0]+[!?]|#+)|Err:\d+|NULL|NaN|N/A|n/a|\\N|-+)$`)
+	placeholder = regexp.MustCompile(`^(?:#(?:N/[AD]|NV|[\p{Lu}¡¿/0]+[!?]|#+)|Err:\d+|NULL|NaN|N/A|n/a|\\N)$`)
+	punctuation = regexp.MustCompile(`^[[:punct:]]+$`)
 	totals      = regexp.MustCompile(`(?i)^(?:(?:(?:grand |sub-?)?totals?|sum|summe|gesamt)(?:[ :(].*)?|count ?:.*|\(?\d+ (?:rows?|records?|players?|users?)\b.*)$`)
 )
 
@@ -45,6 +46,8 @@ func suspect(cell string) string {
 		return "looks like an id that a spreadsheet turned into a number or a date; format the column as text and fill it again from its source"
 	case placeholder.MatchString(cell):
 		return "stands for a missing value; fill in the id or delete the row"
+	case punctuation.MatchString(cell):
+		return "is only punctuation; delete the row"
 	case totals.MatchString(cell):
 		return "looks like a totals row; delete it"
 	}
@@ -54,6 +57,9 @@ func suspect(cell string) string {
 func isDigit(c rune) bool { return '0' <= c && c <= '9' }
 
 func hasDigit(text string) bool { return strings.ContainsFunc(text, isDigit) }
+
+// pattern is what ids of one series share: u17 and u204 have the same.
+func pattern(id string) string { return strings.Join(strings.FieldsFunc(id, isDigit), "0") }
 
 func isNumber(text string) bool { return strings.TrimFunc(text, isDigit) == "" }
 

@@ -122,14 +122,15 @@ func (r *reader) misshapen() string {
 func (r *reader) rowsWithin(lines int) (rows int) {
 	var single row
 	var firstWidth int
-	digits := !r.sawDigitless && hasDigit(r.row.cell(r.header.column))
+	own := r.row.cell(r.header.column)
+	digits := !r.sawDigitless && hasDigit(own)
 	for offset := range lines {
 		line, _ := r.file.peek(offset)
 		single.split(alone(line), r.header.delimiters)
 		firstWidth = cmp.Or(firstWidth, len(single.cells))
 		id := single.cell(r.header.column)
 		likeID := id != "" && !strings.Contains(id, `"`) && (r.sawSpaces || !strings.Contains(id, " ")) && (!digits || hasDigit(id))
-		if likeID && (len(single.cells) == len(r.header.cells) || len(single.cells) == firstWidth) {
+		if likeID && (len(single.cells) == len(r.header.cells) || len(single.cells) == firstWidth || pattern(id) == pattern(own)) {
 			rows++
 		}
 	}

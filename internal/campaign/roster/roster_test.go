@@ -70,6 +70,8 @@ var refused = map[string]string{
 	"user_id\n\"1,234,567\"\n":             `line 2: "1,234,567" looks like`,
 	"user_id\n'007\n":                      `line 2: "'007" looks like`,
 	"user_id\n1\n\n#N/A\n":                 `line 4: "#N/A" stands for a missing value`,
+	"```\nuser_id\n1\n```\n":               "line 4: \"```\" is only punctuation",
+	"user_id,a,b\nu1,\"x,y\nu2\nu3,z\"\n":  "line 2: a quote opens here and closes on line 4",
 	"user_id\n#DIV/0!\n":                   `line 2: "#DIV/0!" stands for`,
 	"user_id\nJos\xe9\n":                   "is not valid text",
 	"user_id\na\x00b\n":                    "line 2: the id contains a control character",
