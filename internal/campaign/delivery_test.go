@@ -176,3 +176,34 @@ func TestWorkersSideBySideDoNotConflict(t *testing.T) {
 	f.requirePaid(4000)
 	assert.Zero(t, f.count(`ledger WHERE attempts > 1`))
 }
+
+func TestAWorkerThatLostItsLaneChangesNothing(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	f.start(content(campaign.OnGrant), 3)
+	beforePause, err := campaign.TakeTurn(ctx, f.pool)
+	require.NoError(t, err)
+	f.must(f.Pause(ctx, id))
+	require.NoError(t, beforePause())
+	f.requirePaid(0)
+
+	f.must(f.Start(ctx, id))
+	overtaken, err := campaign.TakeTurn(ctx, f.pool)
+	require.NoError(t, err)
+	f.exec(`UPDATE campaign_lanes SET due_at = now()`)
+	current, err := campaign.TakeTurn(ctx, f.pool)
+	require.NoError(t, err)
+	require.NoError(t, overtaken())
+	f.requirePaid(0)
+	require.NoError(t, current())
+	require.NoError(t, current())
+	f.requirePaid(3)
+}
+
+func TestTheMarkerAloneStopsASecondPayment(t *testing.T) {
+	f := newFixture(t)
+	f.start(content(campaign.OnGrant), 3)
+	f.finish()
+	f.exec(`UPDATE campaign_lanes SET chunk = 0, waiting = 3, due_at = now()`)
+	assert.EqualValues(t, 3, f.finish().Delivered)
+	f.requirePaid(3)
+}

@@ -62,7 +62,8 @@ func newProgress(env *Env, first *campaign.Campaign) (show func(*campaign.Campai
 	before := first.Delivered + first.Failed
 	bar := progressbar.NewOptions64(max(1, first.Recipients-before),
 		progressbar.OptionSetWriter(env.Stderr), progressbar.OptionShowCount(), progressbar.OptionShowIts(),
-		progressbar.OptionSetItsString("players"), progressbar.OptionSetPredictTime(true), progressbar.OptionSetWidth(20))
+		progressbar.OptionSetItsString("players"), progressbar.OptionSetPredictTime(true), progressbar.OptionSetWidth(20),
+		progressbar.OptionSetRenderBlankState(true)) // starts its clock now, and not at the first step
 	// Drawing can fail only on a closed terminal.
 	return func(c *campaign.Campaign) { _ = bar.Set64(max(0, c.Delivered+c.Failed-before)) }, func() { fmt.Fprintln(env.Stderr) }
 }
