@@ -379,7 +379,7 @@ paths:
     post:
       summary: Add recipients from a CSV or TSV file
       description: >-
-        All or nothing: a 400 names the lines at fault. At most 10 million recipients and 1 GiB.
+        All or nothing: 400 invalid_recipients names the lines at fault. At most 10 million recipients and 1 GiB.
       security: [{operator: []}]
       parameters:
         - $ref: '#/components/parameters/CampaignID'
@@ -396,6 +396,7 @@ paths:
   /campaigns/{campaign_id}/start:
     post:
       summary: Start or resume delivery
+      description: 404 campaign_not_found. 409 no_recipients, campaign_cancelled, campaign_expired.
       security: [{operator: []}]
       parameters:
         - $ref: '#/components/parameters/CampaignID'
