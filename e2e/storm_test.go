@@ -47,12 +47,10 @@ var hazards = []hazard{
 		return trap.Disarm
 	}},
 	{"lose a COMMIT or its reply", 12, func(s *storm, side int, random *rand.Rand) func() {
-		action := []testenv.Action{testenv.Cut, testenv.LoseReply}[random.IntN(2)]
-		return s.toDatabase[side].Inject(testenv.Fault{Match: testenv.Contains("purchase.completed"), Action: action}).Remove
+		return loseNext(s.toDatabase[side], testenv.Contains("purchase.completed"), random)
 	}},
 	{"lose publishes or their confirms", 10, func(s *storm, side int, random *rand.Rand) func() {
-		action := []testenv.Action{testenv.Cut, testenv.LoseReply}[random.IntN(2)]
-		return s.toBroker[side].Inject(testenv.Fault{Match: carriesEvent, Action: action}).Remove
+		return loseNext(s.toBroker[side], carriesEvent, random)
 	}},
 	{"cut a database link", 9, func(s *storm, side int, _ *rand.Rand) func() { return cutLink(s.toDatabase[side]) }},
 	{"cut a broker link", 9, func(s *storm, side int, _ *rand.Rand) func() { return cutLink(s.toBroker[side]) }},
@@ -88,6 +86,12 @@ func freezeProcesses(pids ...int) (thaw func()) {
 	}
 	signal(syscall.SIGSTOP)
 	return func() { signal(syscall.SIGCONT) }
+}
+
+// loseNext loses the next matching write or its answer, however late that comes.
+func loseNext(link *testenv.Proxy, match func([]byte) bool, random *rand.Rand) (nothingToHeal func()) {
+	link.Inject(testenv.Fault{Match: match, Action: []testenv.Action{testenv.Cut, testenv.LoseReply}[random.IntN(2)]})
+	return func() {}
 }
 
 func cutLink(link *testenv.Proxy) (mend func()) {
@@ -180,8 +184,9 @@ func (s *storm) strike(together []int, random *rand.Rand) {
 	if random.IntN(10) == 0 {
 		length += stormLease
 	}
+	side := random.IntN(len(s.instances))
 	for _, index := range slices.Sorted(slices.Values(together)) {
-		side := random.IntN(len(s.instances))
+		side = 1 - side // a fault on the link of a dead instance would be none
 		s.t.Logf("at %d purchases: %s (side %d) for %v", s.load.Purchases(), hazards[index].name, side, length.Round(time.Millisecond))
 		defer hazards[index].strike(s, side, random)()
 	}
