@@ -43,7 +43,7 @@ func TestEventDeliveredFiveTimesToTwoConsumersHasOneEffect(t *testing.T) {
 
 func TestMessagesOutliveTwentyFiveLostConnections(t *testing.T) {
 	t.Parallel()
-	s := queueUp(t, "alice", "bob", "alice")
+	s := queueUp(t, "alice", "alice", "alice") // one user's events never share a message
 	// A stand-in does most of the dropping: the service would back off for half a minute.
 	for range 25 {
 		s.OnBroker(func(channel *amqp.Channel) {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +19,9 @@ import (
 
 // A batch that takes longer is stuck on a lock or a dead link, and starts over.
 const applyTimeout = 10 * time.Second
+
+// After a duplicate, batches are checked for others for this long.
+const duplicateSpell = 10 * time.Second
 
 // A Source delivers a queue's messages, at least once each.
 type Source interface {
@@ -52,6 +56,8 @@ type Consumer struct {
 	Logger *slog.Logger
 	// Observe, if set, is told of each batch, for metrics and spans.
 	Observe func(context.Context, Batch)
+
+	checkUntil atomic.Int64
 }
 
 // Run consumes until ctx ends. It waits out outages of the broker and the
@@ -130,30 +136,44 @@ func (c *Consumer) apply(ctx context.Context, messages []Message) (err error) {
 
 	applyCtx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
-	applied, err := txretry.Run(applyCtx, c.Pool, func(ctx context.Context, tx *txretry.Tx) ([]Event, error) {
-		fresh, err := markHandled(ctx, tx, c.Name, events)
-		if err != nil || len(fresh) == 0 {
-			return nil, err
-		}
-		return fresh, c.Handle(ctx, tx, fresh)
-	}, readCommitted)
+	// Duplicates are rare and come in spells, so the usual batch is not checked
+	// for them: the markers' key refuses it, and it runs again, checked.
+	check := started.UnixNano() < c.checkUntil.Load()
+	applied, err := c.commit(applyCtx, events, check)
+	if err != nil && !check && !txretry.Transient(err) {
+		c.checkUntil.Store(started.Add(duplicateSpell).UnixNano())
+		applied, err = c.commit(applyCtx, events, true)
+	}
 	if err == nil && c.Observe != nil {
 		c.Observe(ctx, Batch{Consumer: c.Name, Started: started, Applied: applied, Duplicates: len(events) - len(applied)})
 	}
 	return err
 }
 
-const markSQL = `
-INSERT INTO outbox_handled (consumer, event_id) SELECT $1, unnest($2::text[])
-ON CONFLICT DO NOTHING RETURNING event_id`
+func (c *Consumer) commit(ctx context.Context, events []Event, check bool) ([]Event, error) {
+	return txretry.Run(ctx, c.Pool, func(ctx context.Context, tx *txretry.Tx) ([]Event, error) {
+		fresh, err := markHandled(ctx, tx, c.Name, events, check)
+		if err != nil || len(fresh) == 0 {
+			return nil, err
+		}
+		return fresh, c.Handle(ctx, tx, fresh)
+	}, readCommitted)
+}
+
+const markSQL = `INSERT INTO outbox_handled (consumer, event_id) SELECT $1, unnest($2::text[])`
 
 // markHandled writes dedup markers, and returns the events that had none.
-func markHandled(ctx context.Context, tx *txretry.Tx, consumer string, events []Event) ([]Event, error) {
+// Without check, it fails if any had one.
+func markHandled(ctx context.Context, tx *txretry.Tx, consumer string, events []Event, check bool) ([]Event, error) {
 	ids := make([]string, len(events))
 	for i, event := range events {
 		ids[i] = event.ID
 	}
-	rows, _ := tx.Query(ctx, markSQL, consumer, ids)
+	if !check {
+		_, err := tx.Exec(ctx, markSQL, consumer, ids)
+		return events, err
+	}
+	rows, _ := tx.Query(ctx, markSQL+` ON CONFLICT DO NOTHING RETURNING event_id`, consumer, ids)
 	var id string
 	marked := make(map[string]bool, len(events))
 	_, err := pgx.ForEachRow(rows, []any{&id}, func() error {

@@ -27,9 +27,11 @@ const (
 	claimSlack = 100 * time.Millisecond
 	// A sweep starts from the beginning, for later commits and expired leases.
 	sweepInterval = time.Second
-	// Passes that are not full start this far apart, so that a busy outbox is
-	// drained in batches rather than row by row.
-	passInterval = 10 * time.Millisecond
+	// Passes that are not full start some way apart, so that the outbox is drained
+	// in batches: the busier it is, the further.
+	shortestPassInterval = 20 * time.Millisecond
+	longestPassInterval  = 60 * time.Millisecond
+	passIntervalPerEvent = 500 * time.Microsecond
 )
 
 // DispatcherConfig tunes a [Dispatcher]. A zero field takes its default.
@@ -91,6 +93,7 @@ type Dispatcher struct {
 	nudges    chan struct{}
 	claimFrom time.Time
 	lastSweep time.Time
+	lastBatch int
 }
 
 // NewDispatcher returns a dispatcher, or what is wrong with config.
@@ -126,7 +129,8 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		outage.Reset()
 		if !more {
 			pause(ctx, d.config.PollInterval, d.nudges)
-			pause(ctx, passInterval-time.Since(started), nil)
+			interval := min(max(time.Duration(d.lastBatch)*passIntervalPerEvent, shortestPassInterval), longestPassInterval)
+			pause(ctx, interval-time.Since(started), nil)
 		}
 	}
 }
@@ -147,6 +151,7 @@ func (d *Dispatcher) pass(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("claim: %w", err)
 	}
+	d.lastBatch = len(claimed.events)
 	full := claimed.looked == d.config.BatchSize
 	if len(claimed.events) == 0 {
 		return full, nil

@@ -182,6 +182,9 @@ func TestRacingDispatchersKeepOrderAndStrandNothing(t *testing.T) {
 	b.pool.Reset()
 
 	const aggregates, each = 4, 150
+	const endRestsSQL = `BEGIN ISOLATION LEVEL READ COMMITTED;
+		UPDATE outbox_events SET due_at = now() WHERE seq IN (SELECT seq FROM outbox_events WHERE due_at > now() FOR UPDATE SKIP LOCKED);
+		COMMIT`
 	var mu sync.Mutex
 	next, random := map[string]int{}, rand.New(rand.NewPCG(1, 2))
 	answer := func(message Message) error {
@@ -206,7 +209,7 @@ func TestRacingDispatchersKeepOrderAndStrandNothing(t *testing.T) {
 				dispatcher.lastSweep = time.Time{}
 				_, err := dispatcher.pass(ctx)
 				assert.NoError(t, err)
-				b.pool.Exec(ctx, `UPDATE outbox_events SET due_at = now() WHERE seq IN (SELECT seq FROM outbox_events WHERE due_at > now() FOR UPDATE SKIP LOCKED)`) //nolint:errcheck // only ends rests early
+				_, _ = b.pool.Exec(ctx, endRestsSQL) // fails only once ctx has ended
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -36,7 +37,7 @@ type Event struct {
 	TraceParent string
 }
 
-// A Message is an event as the broker carries it.
+// A Message is an event as the broker carries it. A [Source] needs to fill in only Body.
 type Message struct {
 	ID          string
 	Type        string
@@ -52,6 +53,7 @@ type cloudEvent struct {
 	Subject     string         `json:"subject,omitempty"`
 	Time        time.Time      `json:"time"`
 	ContentType string         `json:"datacontenttype"`
+	TraceParent string         `json:"traceparent,omitempty"`
 	Data        jsontext.Value `json:"data"`
 }
 
@@ -76,7 +78,7 @@ func (e Event) encode(source string) (Message, error) {
 	}
 	body, err := json.Marshal(&cloudEvent{
 		SpecVersion: "1.0", ID: e.ID, Source: source, Type: e.Type, Subject: e.Aggregate,
-		Time: e.Time.UTC(), ContentType: "application/json", Data: e.Data,
+		Time: e.Time.UTC(), ContentType: "application/json", TraceParent: e.TraceParent, Data: e.Data,
 	})
 	return Message{ID: e.ID, Type: e.Type, TraceParent: e.TraceParent, Body: body}, err
 }
@@ -89,10 +91,10 @@ func (m Message) decode() (Event, error) {
 	if envelope.SpecVersion != "1.0" {
 		return Event{}, fmt.Errorf("the body is not a CloudEvent 1.0: its specversion is %.20q", envelope.SpecVersion)
 	}
-	event := Event{ID: envelope.ID, Type: envelope.Type, Aggregate: envelope.Subject, Time: envelope.Time, Data: envelope.Data}
+	event := Event{ID: envelope.ID, Type: envelope.Type, Aggregate: envelope.Subject, Time: envelope.Time, Data: envelope.Data, TraceParent: envelope.TraceParent}
 	if err := event.validate(); err != nil {
 		return Event{}, err
 	}
-	event.TraceParent = m.TraceParent
+	event.TraceParent = cmp.Or(event.TraceParent, m.TraceParent)
 	return event, nil
 }

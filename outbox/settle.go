@@ -34,10 +34,9 @@ const wakeSQL = `
 UPDATE outbox_events SET due_at = now()
 WHERE seq = ANY(ARRAY(
     SELECT next.seq FROM unnest($1::text[]) AS woken (aggregate),
-    LATERAL (SELECT seq, due_at, status FROM outbox_events
-             WHERE aggregate >= woken.aggregate AND aggregate <= woken.aggregate
-             ORDER BY aggregate, seq LIMIT $2) next
-    WHERE next.due_at IS NULL AND next.status = 'PENDING'))`
+    LATERAL (SELECT seq FROM outbox_events
+             WHERE due_at IS NULL AND dead_at IS NULL AND aggregate >= woken.aggregate AND aggregate <= woken.aggregate
+             ORDER BY aggregate, seq LIMIT $2) next))`
 
 // Released events rest, so that a broker that keeps refusing some of them gets
 // no busy loop and the others go first.

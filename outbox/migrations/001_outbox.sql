@@ -32,6 +32,7 @@ CREATE TABLE outbox_events (
 -- Partial indexes: each can serve only its own query, whatever the statistics say.
 CREATE INDEX outbox_events_due ON outbox_events (due_at, seq) WHERE due_at IS NOT NULL;
 CREATE INDEX outbox_events_order ON outbox_events (aggregate, seq) WHERE aggregate IS NOT NULL;
+CREATE INDEX outbox_events_aside ON outbox_events (aggregate, seq) WHERE due_at IS NULL AND dead_at IS NULL;
 CREATE INDEX outbox_events_dead ON outbox_events (seq) WHERE dead_at IS NOT NULL;
 
 -- What became of finished events, until retention removes it.

@@ -27,14 +27,16 @@ const (
 type Config struct {
 	// URLs are amqp:// or amqps:// addresses of one cluster, tried in turn.
 	URLs []string
-	// Exchange is the topic exchange that events are published to.
+	// Exchange is the topic exchange on which each event is one message, for
+	// other programs to bind their queues to.
 	Exchange string
 	// Queues are declared on every connection, the publisher's too, so that
 	// events are kept even before their consumer first runs.
 	Queues []Queue
 }
 
-// A Queue is a durable quorum queue, bound to the exchange.
+// A Queue is a durable quorum queue for a [Broker.Source] to read. It gets many
+// events in each message, from a second exchange: Exchange + ".bundles".
 type Queue struct {
 	Name string
 	// Types are the binding keys: event types, or patterns such as "order.*".
@@ -123,8 +125,10 @@ func (b *Broker) connectTo(ctx context.Context, url string, prepare func(*amqp.C
 }
 
 func (b *Broker) declare(channel *amqp.Channel) error {
-	if err := channel.ExchangeDeclare(b.config.Exchange, amqp.ExchangeTopic, true, false, false, false, nil); err != nil {
-		return fmt.Errorf("declare exchange %s: %w", b.config.Exchange, err)
+	for _, exchange := range []string{b.config.Exchange, b.bundleExchange()} {
+		if err := channel.ExchangeDeclare(exchange, amqp.ExchangeTopic, true, false, false, false, nil); err != nil {
+			return fmt.Errorf("declare exchange %s: %w", exchange, err)
+		}
 	}
 	for _, queue := range b.config.Queues {
 		// From 4.0 a message is dropped after 20 deliveries, lost connections
@@ -134,7 +138,7 @@ func (b *Broker) declare(channel *amqp.Channel) error {
 			return fmt.Errorf("declare queue %s: %w", queue.Name, err)
 		}
 		for _, key := range queue.Types {
-			if err := channel.QueueBind(queue.Name, key, b.config.Exchange, false, nil); err != nil {
+			if err := channel.QueueBind(queue.Name, key, b.bundleExchange(), false, nil); err != nil {
 				return fmt.Errorf("bind queue %s to %s: %w", queue.Name, key, err)
 			}
 		}

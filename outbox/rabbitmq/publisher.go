@@ -16,9 +16,11 @@ import (
 // are in flight than the listener holds.
 const maxInFlight = 2048
 
-const traceParentHeader = "traceparent"
-
-var errUnconfirmed = errors.New("the broker did not confirm the message")
+var (
+	errUnconfirmed = errors.New("the broker did not confirm the message")
+	errUnroutable  = errors.New("no queue is bound")
+	errQueuesGone  = errors.New("the queues for this type are gone, and will be declared again")
+)
 
 // A Publisher is an [outbox.Publisher] that fails closed: messages are
 // persistent, mandatory and confirmed. It is not safe for concurrent use.
@@ -59,28 +61,70 @@ func (p *Publisher) Close() {
 // A message that no queue takes, or that the broker refuses outright, is
 // [outbox.ErrRejected].
 func (p *Publisher) Publish(ctx context.Context, messages []outbox.Message) []error {
-	results := make([]error, 0, len(messages))
-	for window := range slices.Chunk(messages, maxInFlight) {
-		results = append(results, p.publishWindow(ctx, window)...)
-	}
-	return results
-}
-
-func (p *Publisher) publishWindow(ctx context.Context, messages []outbox.Message) []error {
-	results := p.send(ctx, messages)
-	if slices.ContainsFunc(results, func(err error) bool { return errors.Is(err, outbox.ErrRejected) }) {
-		p.Close() // a queue may have been deleted: reconnecting declares it again
-	}
+	results := p.deliver(ctx, messages)
 	for i, err := range results {
 		// A refusal closes the channel without naming the message, and takes the
 		// unconfirmed ones with it. Sent alone, only the culprit fails.
 		if refused(err) && len(messages) > 1 {
-			err = p.send(ctx, messages[i:i+1])[0]
+			err = p.deliver(ctx, messages[i:i+1])[0]
 		}
-		if refused(err) {
+		switch {
+		case errors.Is(err, errQueuesGone):
+			p.Close() // reconnecting declares them
+		case errors.Is(err, errUnroutable):
+			err = fmt.Errorf("%w: %w to %q", outbox.ErrRejected, err, messages[i].Type)
+		case refused(err):
 			err = fmt.Errorf("%w: %w", outbox.ErrRejected, err)
 		}
 		results[i] = err
+	}
+	return results
+}
+
+// deliver sends each message by itself for subscribers and, if a configured
+// queue takes its type, in a bundle. Any doubt about either is its result.
+//
+// Routing goes by type alone. So if the first of a type comes back because no
+// subscriber is bound, the others would have too, and are spared the trip.
+func (p *Publisher) deliver(ctx context.Context, messages []outbox.Message) []error {
+	ofType := map[string][]int{}
+	for i, message := range messages {
+		ofType[message.Type] = append(ofType[message.Type], i)
+	}
+	var first, rest []parcel
+	for eventType, positions := range ofType {
+		first = append(first, p.broker.single(messages, positions[0]))
+		if p.broker.hasQueueFor(eventType) {
+			first = append(first, p.broker.bundles(messages, positions)...)
+		}
+	}
+	results := make([]error, len(messages))
+	note := func(positions []int, answer error) {
+		for _, i := range positions {
+			results[i] = cmp.Or(results[i], answer)
+		}
+	}
+	noteSingle := func(eventType string, positions []int, answer error) {
+		if !errors.Is(answer, errUnroutable) || !p.broker.hasQueueFor(eventType) {
+			note(positions, answer)
+		}
+	}
+	for i, answer := range p.send(ctx, first) {
+		switch sent := first[i]; {
+		case sent.exchange == p.broker.bundleExchange() && errors.Is(answer, errUnroutable):
+			note(sent.positions, errQueuesGone)
+		case sent.exchange == p.broker.bundleExchange():
+			note(sent.positions, answer)
+		case answer != nil:
+			noteSingle(sent.routingKey, ofType[sent.routingKey], answer)
+		default:
+			for _, position := range ofType[sent.routingKey][1:] {
+				rest = append(rest, p.broker.single(messages, position))
+			}
+		}
+	}
+	for i, answer := range p.send(ctx, rest) {
+		noteSingle(rest[i].routingKey, rest[i].positions, answer)
 	}
 	return results
 }
@@ -97,24 +141,31 @@ type closureError struct {
 	code int
 }
 
-func (p *Publisher) send(ctx context.Context, messages []outbox.Message) []error {
+func (p *Publisher) send(ctx context.Context, parcels []parcel) (results []error) {
+	for window := range slices.Chunk(parcels, maxInFlight) {
+		results = append(results, p.sendWindow(ctx, window)...)
+	}
+	return results
+}
+
+func (p *Publisher) sendWindow(ctx context.Context, parcels []parcel) []error {
 	if err := cmp.Or(ctx.Err(), p.Connect(ctx)); err != nil {
-		return slices.Repeat([]error{err}, len(messages))
+		return slices.Repeat([]error{err}, len(parcels))
 	}
 	l := p.link
 	defer context.AfterFunc(ctx, l.sever)()
 
-	confirms := make([]*amqp.DeferredConfirmation, len(messages))
+	confirms := make([]*amqp.DeferredConfirmation, len(parcels))
 	l.socket.cork()
-	for i, message := range messages {
+	for i := range parcels {
 		// A failed write leaves no confirmation, which counts as a nack below.
-		confirms[i], _ = l.channel.PublishWithDeferredConfirm(p.broker.config.Exchange, message.Type, true, false, publishing(message))
+		confirms[i], _ = l.channel.PublishWithDeferredConfirm(parcels[i].exchange, parcels[i].routingKey, true, false, parcels[i].publishing)
 	}
 	if l.socket.uncork() != nil {
 		l.sever()
 	}
 
-	results := make([]error, len(messages))
+	results := make([]error, len(parcels))
 	var doubt error
 	for i, confirm := range confirms {
 		if !acked(ctx, confirm) {
@@ -128,14 +179,14 @@ func (p *Publisher) send(ctx context.Context, messages []outbox.Message) []error
 		defer p.Close() // severed, though the client may not have noticed yet
 	}
 	// A return comes before its ack, so all of them are here by now.
-	returned := map[string]string{}
+	returned := map[address]bool{}
 	for len(p.returns) > 0 {
 		r := <-p.returns
-		returned[r.MessageId] = r.ReplyText
+		returned[address{r.Exchange, r.RoutingKey, r.MessageId}] = true
 	}
-	for i, message := range messages {
-		if reason, found := returned[message.ID]; found {
-			results[i] = fmt.Errorf("%w: no queue is bound to %q (%s)", outbox.ErrRejected, message.Type, reason)
+	for i := range parcels {
+		if returned[parcels[i].address] {
+			results[i] = errUnroutable
 		}
 	}
 	return results
@@ -163,17 +214,4 @@ func (l *link) doubt(ctx context.Context) error {
 		return closureError{fmt.Errorf("%w: %w", errUnconfirmed, cause), closure.Code}
 	}
 	return errUnconfirmed
-}
-
-func publishing(message outbox.Message) amqp.Publishing {
-	publishing := amqp.Publishing{
-		DeliveryMode: amqp.Persistent,
-		ContentType:  "application/cloudevents+json",
-		MessageId:    message.ID,
-		Body:         message.Body,
-	}
-	if message.TraceParent != "" {
-		publishing.Headers = amqp.Table{traceParentHeader: message.TraceParent}
-	}
-	return publishing
 }

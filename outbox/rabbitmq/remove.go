@@ -2,11 +2,12 @@ package rabbitmq
 
 import (
 	"context"
+	"errors"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// Remove deletes the exchange and the queues, with the messages in them. Stop
+// Remove deletes the exchanges and the queues, with the messages in them. Stop
 // publishers and sources first: they would declare everything again.
 func (b *Broker) Remove(ctx context.Context) error {
 	l, err := b.connect(ctx, func(channel *amqp.Channel) error {
@@ -15,7 +16,7 @@ func (b *Broker) Remove(ctx context.Context) error {
 				return err
 			}
 		}
-		return channel.ExchangeDelete(b.config.Exchange, false, false)
+		return errors.Join(channel.ExchangeDelete(b.config.Exchange, false, false), channel.ExchangeDelete(b.bundleExchange(), false, false))
 	})
 	if err == nil {
 		l.close()

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	maxBatch = 1000
-	// The next batch arrives while one is applied. Quorum queues allow 2,000 at most.
-	prefetch = 2 * maxBatch
+	maxBatchEvents = 1000
+	// Bounds the memory of bundles that wait. Half may arrive while half are applied.
+	prefetch = 128
 	// Batches that are not full start this far apart, so that a busy queue is
 	// applied in few transactions. A message after a lull does not wait.
 	batchInterval = 10 * time.Millisecond
@@ -66,15 +66,13 @@ func gather(ctx context.Context, deliveries <-chan amqp.Delivery, notBefore time
 	// so "at hand" needs a moment's grace.
 	const grace = time.Millisecond
 	var enough <-chan time.Time
-	for len(batch) < maxBatch {
+	for taken := 0; taken < prefetch/2 && len(batch) < maxBatchEvents; taken++ {
 		select {
 		case delivery, open := <-deliveries:
 			if !open {
 				return nil, 0
 			}
-			traceParent, _ := delivery.Headers[traceParentHeader].(string)
-			batch = append(batch, outbox.Message{ID: delivery.MessageId, Type: delivery.RoutingKey, TraceParent: traceParent, Body: delivery.Body})
-			lastTag = delivery.DeliveryTag
+			batch, lastTag = unpack(batch, &delivery), delivery.DeliveryTag
 			if enough == nil {
 				enough = time.After(max(time.Until(notBefore), grace))
 			}
