@@ -35,7 +35,7 @@ func TestCampaignSurvivesKillsOnTwoInstances(t *testing.T) {
 	defer func() { _ = rival.Rollback(t.Context()) }()
 	shops := []*harness.Instance{system.Start(), system.Start()}
 	draftCampaign(shops[0], players, nil)
-	_, err = rival.Exec(t.Context(), `INSERT INTO users VALUES ($1)`, fmt.Sprintf("p%07d", players))
+	_, err = rival.Exec(t.Context(), `INSERT INTO wallets VALUES ($1, 'gold')`, fmt.Sprintf("p%07d", players))
 	require.NoError(t, err)
 	started := time.Now()
 	steerCampaign(shops[1], "start").Expect(http.StatusOK)

@@ -14,12 +14,13 @@ import (
 func TestConflictWithRivalTransactionIsRetriedWithOneEffect(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
+	s.buy("alice")
 	// The trap only times the rival: the serialization failure is PostgreSQL's own.
-	afterSnapshot := s.SetTrap(harness.Snare{On: "UPDATE ON users"})
+	afterSnapshot := s.SetTrap(harness.Snare{On: "UPDATE ON wallets"})
 	order := s.potion.Order("alice", 1)
 	answer := meanwhile(func() harness.Response { return s.shop.Do(order.Call) })
 	afterSnapshot.AwaitCatch()
-	s.Exec(`UPDATE wallets SET balance = balance WHERE user_id = 'alice'`)
+	s.Exec(`UPDATE inventory SET quantity = quantity WHERE user_id = 'alice'`)
 	afterSnapshot.Disarm()
 
 	bought := answer().Expect(http.StatusCreated)
@@ -27,7 +28,7 @@ func TestConflictWithRivalTransactionIsRetriedWithOneEffect(t *testing.T) {
 	assert.Equal(t, "2", s.shop.Get("/purchases/"+bought.Text("purchase_id")+"/trail").Text("attempts"))
 	assert.Equal(t, bought.Body, s.crowd.Send(order).Body)
 	s.crowd.Verify()
-	assert.Len(t, s.crowd.Tap.Events(), 1)
+	assert.Len(t, s.crowd.Tap.Events(), 2)
 }
 
 func TestTwoInstancesNeverOverspendOneWallet(t *testing.T) {
@@ -64,17 +65,17 @@ func TestConflictAtAnyWriteOrAtCommitChangesNothingButTheAttempts(t *testing.T) 
 	t.Parallel()
 	s := newScene(t)
 	relic := s.crowd.Offer(harness.Ware{ID: "relic", Price: 10, Stock: 1000})
+	rationed := s.crowd.Offer(harness.Ware{ID: "rationed", Price: 10, PerUser: 3})
 	const losses = 2
 	for number, site := range []struct {
 		ware  harness.Ware
 		snare harness.Snare
 	}{
-		{s.potion, harness.Snare{On: "UPDATE ON users"}},
 		{s.potion, harness.Snare{On: "UPDATE ON wallets", When: "NEW.balance = OLD.balance"}},
 		{s.potion, harness.Snare{On: "INSERT ON inventory"}},
 		{s.potion, harness.Snare{On: "INSERT ON outcomes"}},
 		{s.potion, harness.Snare{On: "UPDATE ON wallets", When: "NEW.balance < OLD.balance"}},
-		{s.potion, harness.Snare{On: "UPDATE ON inventory", When: "NEW.quantity > OLD.quantity"}},
+		{rationed, harness.Snare{On: "UPDATE ON inventory", When: "NEW.quantity > OLD.quantity"}},
 		{s.potion, harness.Snare{On: "INSERT ON ledger"}},
 		{s.potion, harness.Snare{On: "INSERT ON unfolded_sales"}},
 		{relic, harness.Snare{On: "UPDATE ON items", When: "NEW.item_id = 'relic'"}},

@@ -40,7 +40,7 @@ func newSharedGroup(t *testing.T) *sharedGroup {
 		orders: map[string]harness.Order{}, answers: make(chan groupAnswer, groupSize+1),
 	}
 	g.crowd.Fund(100, append(g.odd, g.plain...)...)
-	g.writer = g.SetTrap(harness.Snare{On: "UPDATE ON users", When: "NEW.user_id = 'alice'"})
+	g.writer = g.SetTrap(harness.Snare{On: "UPDATE ON wallets", When: "NEW.user_id = 'alice'"})
 	return g
 }
 
@@ -89,7 +89,7 @@ func (g *sharedGroup) resendAndVerify() {
 func TestClientThatHangsUpDoesNotCancelItsGroup(t *testing.T) {
 	t.Parallel()
 	g := newSharedGroup(t)
-	midway := g.SetTrap(harness.Snare{On: "UPDATE ON users", When: isOdd})
+	midway := g.SetTrap(harness.Snare{On: "UPDATE ON wallets", When: isOdd})
 	ctx, hangUp := context.WithCancel(t.Context())
 	defer hangUp()
 	g.form(ctx)

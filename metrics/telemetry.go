@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,6 +31,7 @@ type Telemetry struct {
 	attempts, published, applied, duplicates metric.Int64Counter
 	groupSize                                metric.Int64Histogram
 	effectLatency, requestDuration           metric.Float64Histogram
+	requestLabels                            sync.Map // by requestKind: building them costs more than recording
 }
 
 // NewTelemetry sets up the metrics, with outbox gauges read from backlog.
@@ -136,9 +138,20 @@ func (t *Telemetry) Consumed(ctx context.Context, batch outbox.Batch) {
 
 // Served times an HTTP request. Route is its pattern, never its path.
 func (t *Telemetry) Served(ctx context.Context, method, route string, status int, took time.Duration) {
-	t.requestDuration.Record(ctx, took.Seconds(), metric.WithAttributeSet(attribute.NewSet(
-		attribute.String("http.request.method", method),
-		attribute.Int("http.response.status_code", status),
-		attribute.String("http.route", route),
-	)))
+	kind := requestKind{method, route, status}
+	labels, known := t.requestLabels.Load(kind)
+	if !known {
+		labels = []metric.RecordOption{metric.WithAttributes(
+			attribute.String("http.request.method", method),
+			attribute.Int("http.response.status_code", status),
+			attribute.String("http.route", route),
+		)}
+		t.requestLabels.Store(kind, labels)
+	}
+	t.requestDuration.Record(ctx, took.Seconds(), labels.([]metric.RecordOption)...)
+}
+
+type requestKind struct {
+	method, route string
+	status        int
 }

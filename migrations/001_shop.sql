@@ -17,7 +17,6 @@ CREATE TABLE items (
     active         boolean NOT NULL,
     CONSTRAINT stock_never_exceeded CHECK (sold <= stock)
 ) WITH (fillfactor = 70);
-CREATE INDEX items_limited ON items (item_id) WHERE stock IS NOT NULL;
 
 -- Sales of unlimited items, one row for each transaction, until they are folded
 -- into items.sold. Counting them in place would make all buyers conflict.
@@ -30,13 +29,9 @@ CREATE TABLE unfolded_sales (
 -- can take before its snapshot is fixed, and this is the table that it locks.
 CREATE TABLE catalogue_gate ();
 
--- Every change to a user's holdings locks this row first, which orders the
--- user's ledger and events.
-CREATE TABLE users (
-    user_id        text COLLATE "C" PRIMARY KEY,
-    last_active_at timestamptz NOT NULL DEFAULT now()
-) WITH (fillfactor = 80);
-
+-- Every user has a row for gold, the default currency, even if they hold none.
+-- Each change to a user's holdings locks that row first, which orders the user's
+-- ledger and events.
 CREATE TABLE wallets (
     user_id  text COLLATE "C" NOT NULL,
     currency text COLLATE "C" NOT NULL,
@@ -45,12 +40,15 @@ CREATE TABLE wallets (
     PRIMARY KEY (user_id, currency)
 ) WITH (fillfactor = 80);
 
+CREATE VIEW users AS SELECT user_id FROM wallets WHERE currency = 'gold';
+
 CREATE TABLE inventory (
     user_id  text COLLATE "C" NOT NULL,
     item_id  text COLLATE "C" NOT NULL,
-    quantity bigint NOT NULL DEFAULT 0 CONSTRAINT quantity_in_range CHECK (quantity BETWEEN 0 AND 9007199254740991),
+    quantity bigint NOT NULL DEFAULT 0,
     bought   bigint NOT NULL DEFAULT 0, -- net of refunds; what the per-user limit counts
-    PRIMARY KEY (user_id, item_id)
+    PRIMARY KEY (user_id, item_id),
+    CONSTRAINT quantity_in_range CHECK (quantity >= 0 AND greatest(quantity, bought) <= 9007199254740991)
 ) WITH (fillfactor = 80);
 
 CREATE TYPE entry_kind AS ENUM ('purchase', 'refund', 'credit', 'debit', 'consumption', 'reward');

@@ -4,12 +4,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/purchased/purchased/outbox"
 )
 
 type walletKey struct {
 	user     UserID
 	currency Currency
+}
+
+type wallet struct {
+	balance Amount
+	row     pgtype.TID // where this transaction's own version of the row is
 }
 
 type holdingKey struct {
@@ -20,6 +27,7 @@ type holdingKey struct {
 type holding struct {
 	quantity Quantity
 	bought   Quantity // net of refunds
+	seen     bool     // if not, the figures are what to add to the stored ones
 }
 
 type stockedItem struct {
@@ -33,7 +41,7 @@ type book struct {
 	now      time.Time
 	ids      IDSeries
 	items    map[ItemID]*stockedItem
-	balances map[walletKey]Amount
+	wallets  map[walletKey]wallet
 	holdings map[holdingKey]holding
 	refunded map[EntryID]bool
 
@@ -45,12 +53,21 @@ type book struct {
 func newBook(size int) *book {
 	return &book{
 		items:    make(map[ItemID]*stockedItem),
-		balances: make(map[walletKey]Amount, size),
+		wallets:  make(map[walletKey]wallet, size),
 		holdings: make(map[holdingKey]holding, size),
 		refunded: make(map[EntryID]bool),
 		entries:  make([]Entry, 0, size),
 		pins:     make(map[keyHash]pin),
 	}
+}
+
+func (b *book) hasLimitedStock() bool {
+	for _, item := range b.items {
+		if item.Stock != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // decide gives a request its outcome, after all that the book decided before.
@@ -77,9 +94,10 @@ func (b *book) decide(request keyedRequest) Outcome {
 func (b *book) post(entry Entry, traceParent string) Entry {
 	entry.ID, entry.CreatedAt, entry.TraceID = b.ids.Next(), b.now, traceID(traceParent)
 	if entry.Currency != "" {
-		wallet := walletKey{entry.User, entry.Currency}
-		entry.Balance = b.balances[wallet] + entry.Amount
-		b.balances[wallet] = entry.Balance
+		key := walletKey{entry.User, entry.Currency}
+		changed := b.wallets[key]
+		changed.balance += entry.Amount
+		b.wallets[key], entry.Balance = changed, changed.balance
 	}
 	if entry.Item != "" {
 		key := holdingKey{entry.User, entry.Item}

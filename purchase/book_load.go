@@ -1,12 +1,15 @@
 package purchase
 
 import (
+	"cmp"
 	"context"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/purchased/purchased/internal/columns"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -15,13 +18,14 @@ import (
 // of unrelated users conflict. Sorting keeps two groups from deadlocking.
 const (
 	lockUsersSQL = `
-INSERT INTO users (user_id) SELECT DISTINCT unnest($1::text[]) COLLATE "C" ORDER BY 1
-ON CONFLICT (user_id) DO UPDATE SET last_active_at = now()`
+INSERT INTO wallets (user_id, currency) SELECT DISTINCT unnest($1::text[]) COLLATE "C", '` + string(DefaultCurrency) + `' ORDER BY 1
+ON CONFLICT (user_id, currency) DO UPDATE SET balance = wallets.balance
+RETURNING user_id, currency, coalesce(balance, 0), ctid, clock_timestamp()`
 
 	loadWalletsSQL = `
 INSERT INTO wallets (user_id, currency) SELECT * FROM unnest($1::text[], $2::text[])
 ON CONFLICT (user_id, currency) DO UPDATE SET balance = wallets.balance
-RETURNING user_id, currency, coalesce(balance, 0)`
+RETURNING user_id, currency, coalesce(balance, 0), ctid, clock_timestamp()`
 
 	loadHoldingsSQL = `
 INSERT INTO inventory (user_id, item_id) SELECT * FROM unnest($1::text[], $2::text[])
@@ -37,69 +41,78 @@ type need struct {
 	footprint
 }
 
-// loadBook locks the users and reads what the needs name. It waits up to
-// patience for each row that another transaction holds; zero is without limit.
-func loadBook(ctx context.Context, tx *txretry.Tx, needs []need, patience time.Duration) (*book, error) {
+// A manner says how to load a book.
+type manner struct {
+	// patience is the longest wait for a row that another transaction holds; zero is no limit.
+	patience time.Duration
+	// thorough says that the keys were looked up, and reads every holding. Otherwise
+	// one that can only grow, with no per-user limit, is added to unseen, and a
+	// constraint catches an overflow.
+	thorough bool
+}
+
+// loadBook locks the users and reads what the needs name. For purchases in the
+// default currency, of items with no per-user limit, that is one round trip.
+func loadBook(ctx context.Context, tx *txretry.Tx, needs []need, how manner) (*book, error) {
 	b := newBook(len(needs))
-	var users, traded []string
+	users := make([]string, len(needs))
+	var traded []string
 	var refunds []EntryID
-	for _, n := range needs {
-		users = append(users, string(n.user))
-		if n.traded != "" {
+	for i, n := range needs {
+		users[i] = string(n.user)
+		if n.traded != "" && (len(traded) == 0 || traded[len(traded)-1] != string(n.traded)) {
 			traded = append(traded, string(n.traded))
 		}
 		if n.refunded != (EntryID{}) {
 			refunds = append(refunds, n.refunded)
 		}
 	}
-	if patience > 0 {
-		tx.Queue(`SELECT set_config('lock_timeout', $1, true)`, strconv.FormatInt(patience.Milliseconds(), 10))
+	if how.patience > 0 {
+		LimitLockWaits(tx, how.patience)
 	}
-	tx.Queue(lockUsersSQL, users)
-	// Read after the locks, so that a user's entries never go back in time.
-	tx.Queue(`SELECT clock_timestamp()`).QueryRow(func(row pgx.Row) error { return row.Scan(&b.now) })
+	tx.Queue(lockUsersSQL, users).Query(b.scanWallets)
 	if len(refunds) > 0 {
 		tx.Queue(`SELECT refund_of FROM ledger WHERE refund_of = ANY($1)`, refunds).Query(b.scanRefunded)
 	}
 	if len(traded) > 0 {
-		// An item names the wallet that pays for it, so items come first.
 		tx.Queue(loadItemsSQL, traded).Query(b.scanItems)
-		if err := tx.Flush(ctx); err != nil {
-			return nil, err
-		}
 	}
-	b.queueHoldings(tx, needs)
 	if err := tx.Flush(ctx); err != nil {
 		return nil, err
 	}
+	if !how.thorough && slices.ContainsFunc(traded, func(id string) bool { return b.items[ItemID(id)] == nil }) {
+		return nil, errUntestedKey // the refusal of an unknown item is not pinned
+	}
+	b.queueHoldings(tx, needs, how.thorough)
+	err := tx.Flush(ctx)
 	b.ids = NewIDSeries(b.now)
-	return b, nil
+	return b, err
 }
 
-func (b *book) queueHoldings(tx *txretry.Tx, needs []need) {
-	var walletUsers, currencies, holders, items []string
+// queueHoldings comes after the items, which name a purchase's wallet and limit.
+func (b *book) queueHoldings(tx *txretry.Tx, needs []need, thorough bool) {
+	var wallets, holdings columns.Table
 	for _, n := range needs {
-		wallet, held := walletKey{n.user, n.currency}, holdingKey{n.user, n.held}
+		pays, held := walletKey{n.user, n.currency}, holdingKey{n.user, n.held}
+		mustSee := thorough || n.takesGoods
 		if item, found := b.items[n.traded]; found {
-			held.item = item.ID
-			if wallet.currency == "" {
-				wallet.currency = item.Currency
-			}
+			held.item, pays.currency = item.ID, cmp.Or(pays.currency, item.Currency)
+			mustSee = mustSee || item.PerUserLimit != nil
 		}
-		if _, listed := b.balances[wallet]; !listed && wallet.currency != "" {
-			b.balances[wallet] = 0
-			walletUsers, currencies = append(walletUsers, string(n.user)), append(currencies, string(wallet.currency))
+		if _, listed := b.wallets[pays]; !listed && pays.currency != "" {
+			b.wallets[pays] = wallet{}
+			wallets.Row().Text(string(n.user)).Text(string(pays.currency))
 		}
-		if _, listed := b.holdings[held]; !listed && held.item != "" {
-			b.holdings[held] = holding{}
-			holders, items = append(holders, string(n.user)), append(items, string(held.item))
+		if mustSee && held.item != "" && !b.holdings[held].seen {
+			b.holdings[held] = holding{seen: true}
+			holdings.Row().Text(string(n.user)).Text(string(held.item))
 		}
 	}
-	if len(currencies) > 0 {
-		tx.Queue(loadWalletsSQL, walletUsers, currencies).Query(b.scanWallets)
+	if rows := wallets.Args(); len(rows) > 0 {
+		tx.Queue(loadWalletsSQL, rows...).Query(b.scanWallets)
 	}
-	if len(items) > 0 {
-		tx.Queue(loadHoldingsSQL, holders, items).Query(b.scanHoldings)
+	if rows := holdings.Args(); len(rows) > 0 {
+		tx.Queue(loadHoldingsSQL, rows...).Query(b.scanHoldings)
 	}
 }
 
@@ -122,11 +135,16 @@ func (b *book) scanRefunded(rows pgx.Rows) error {
 	return err
 }
 
+// scanWallets also keeps the time at which the last lock was taken, so that a
+// user's entries never go back in time.
 func (b *book) scanWallets(rows pgx.Rows) error {
-	var key walletKey
-	var balance Amount
-	_, err := pgx.ForEachRow(rows, []any{&key.user, &key.currency, &balance}, func() error {
-		b.balances[key] = balance
+	var (
+		user, currency string
+		balance        int64
+		row            pgtype.TID
+	)
+	_, err := pgx.ForEachRow(rows, []any{&user, &currency, &balance, &row, &b.now}, func() error {
+		b.wallets[walletKey{UserID(user), Currency(currency)}] = wallet{balance: Amount(balance), row: row}
 		return nil
 	})
 	return err
@@ -134,7 +152,7 @@ func (b *book) scanWallets(rows pgx.Rows) error {
 
 func (b *book) scanHoldings(rows pgx.Rows) error {
 	var key holdingKey
-	var held holding
+	held := holding{seen: true}
 	_, err := pgx.ForEachRow(rows, []any{&key.user, &key.item, &held.quantity, &held.bought}, func() error {
 		b.holdings[key] = held
 		return nil

@@ -6,16 +6,19 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
-// Upserts again, though the rows exist: an UPDATE would search for them, and a
-// search takes predicate locks.
+// None of these searches for a row, since a search takes predicate locks.
 const (
 	saveWalletsSQL = `
-INSERT INTO wallets (user_id, currency, balance) SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[])
-ON CONFLICT (user_id, currency) DO UPDATE SET balance = excluded.balance`
+UPDATE wallets SET balance = saved.balance FROM unnest($1::tid[], $2::bigint[]) AS saved (address, balance)
+WHERE wallets.ctid = saved.address`
 
 	saveHoldingsSQL = `
 INSERT INTO inventory (user_id, item_id, quantity, bought) SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[])
 ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = excluded.quantity, bought = excluded.bought`
+
+	addHoldingsSQL = `
+INSERT INTO inventory AS held (user_id, item_id, quantity, bought) SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[])
+ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = held.quantity + excluded.quantity, bought = held.bought + excluded.bought`
 
 	saveEntriesSQL = `
 INSERT INTO ledger (entry_id, kind, user_id, currency, amount, balance, item_id, quantity,
@@ -47,24 +50,29 @@ func (b *book) saveWallets(tx *txretry.Tx) {
 		key := walletKey{b.entries[i].User, b.entries[i].Currency}
 		if key.currency != "" && !saved[key] {
 			saved[key] = true
-			rows.Row().Text(string(key.user)).Text(string(key.currency)).Int(int64(b.balances[key]))
+			rows.Row().TID(b.wallets[key].row).Int(int64(b.wallets[key].balance))
 		}
 	}
 	rows.Queue(tx, saveWalletsSQL)
 }
 
 func (b *book) saveHoldings(tx *txretry.Tx) {
-	var rows columns.Table
+	var seen, unseen columns.Table
 	saved := make(map[holdingKey]bool, len(b.entries))
 	for i := range b.entries {
 		key := holdingKey{b.entries[i].User, b.entries[i].Item}
-		if key.item != "" && !saved[key] {
-			saved[key] = true
-			held := b.holdings[key]
-			rows.Row().Text(string(key.user)).Text(string(key.item)).Int(int64(held.quantity)).Int(int64(held.bought))
+		if key.item == "" || saved[key] {
+			continue
 		}
+		saved[key] = true
+		held, rows := b.holdings[key], &unseen
+		if held.seen {
+			rows = &seen
+		}
+		rows.Row().Text(string(key.user)).Text(string(key.item)).Int(int64(held.quantity)).Int(int64(held.bought))
 	}
-	rows.Queue(tx, saveHoldingsSQL)
+	seen.Queue(tx, saveHoldingsSQL)
+	unseen.Queue(tx, addHoldingsSQL)
 }
 
 func (b *book) saveEntries(tx *txretry.Tx) {

@@ -3,11 +3,9 @@ package purchase
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/purchased/purchased/txretry"
 )
@@ -64,7 +62,7 @@ func (s *Shop) PutItem(ctx context.Context, item Item) (Listing, error) {
 	}
 	_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 		// Buyers queue behind a waiter for this gate, so it gives up soon.
-		tx.Queue(`SET LOCAL lock_timeout = '1s'`)
+		LimitLockWaits(tx, time.Second)
 		tx.Queue(gateAlone)
 		if item.Stock != nil {
 			if err := foldSales(ctx, tx); err != nil {
@@ -74,8 +72,7 @@ func (s *Shop) PutItem(ctx context.Context, item Item) (Listing, error) {
 		tx.Queue(putItemSQL, item.ID, item.Name, item.Price, item.Currency, item.Stock, item.PerUserLimit, item.SaleStartsAt, item.SaleEndsAt, item.Active)
 		return struct{}{}, nil
 	})
-	var pgErr *pgconn.PgError
-	if errors.As(err, &pgErr) && pgErr.ConstraintName == "stock_never_exceeded" {
+	if violated(err) == "stock_never_exceeded" {
 		return Listing{}, Refuse(StockBelowSold, "more than %d of %q are sold already, and stock is the total ever offered; to stop the sale, set active to false",
 			*item.Stock, item.ID)
 	}

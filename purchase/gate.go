@@ -1,6 +1,14 @@
 package purchase
 
-import "github.com/purchased/purchased/txretry"
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/purchased/purchased/txretry"
+)
 
 // A transaction passes the gate first, before its snapshot is fixed. One that
 // waited there sees what the holder wrote, where waiting on a row would have
@@ -18,11 +26,11 @@ const (
 // the same wallet could starve it.
 const lossesBeforeRunningAlone = 3
 
-func gateFor(scarce bool, attempt int) string {
+func gateFor(expectLimitedStock bool, attempt int) string {
 	switch {
 	case attempt > lossesBeforeRunningAlone:
 		return gateAlone
-	case scarce:
+	case expectLimitedStock || attempt > 1:
 		return gateInTurn
 	default:
 		return gateShared
@@ -32,3 +40,15 @@ func gateFor(scarce bool, attempt int) string {
 // PassGate, as the first statement of a transaction that calls [Pay] for a few
 // users, keeps those users' own purchases from starving it.
 func PassGate(tx *txretry.Tx) { tx.Queue(gateFor(false, tx.Attempt())) }
+
+// LimitLockWaits bounds each later wait of the transaction for a lock. One that
+// runs out is an error for which [IsLockTimeout] holds.
+func LimitLockWaits(tx *txretry.Tx, patience time.Duration) {
+	tx.Queue(`SET LOCAL lock_timeout = ` + strconv.FormatInt(patience.Milliseconds(), 10))
+}
+
+// IsLockTimeout reports whether another transaction held a lock for too long.
+func IsLockTimeout(err error) bool {
+	var pgErr *pgconn.PgError
+	return errors.As(err, &pgErr) && pgErr.Code == "55P03"
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/purchased/purchased/txretry/txretrytest"
 )
 
-// One shop takes each list a request at a time. Another takes it in random
+// One shop takes each list a request at a time, thoroughly. Another takes it in random
 // groups, and loses every first attempt. They must answer and store the same.
 func TestAnyGroupingEqualsOneAtATime(t *testing.T) {
 	t.Parallel()
@@ -33,7 +33,7 @@ func TestAnyGroupingEqualsOneAtATime(t *testing.T) {
 	assert.Positive(t, losing.Retries())
 	for _, code := range []Code{
 		"", InsufficientFunds, InsufficientItems, SoldOut, LimitReached, PriceChanged, BalanceLimit,
-		AlreadyRefunded, GoodsConsumed, ItemNotFound, KeyReused,
+		AlreadyRefunded, GoodsConsumed, ItemNotFound, KeyReused, InventoryLimit,
 	} {
 		assert.True(t, seen[code], "the lists never led to %q", code)
 	}
@@ -47,6 +47,7 @@ func playRandomList(t *testing.T, shop *Shop, seed uint64, groupSize func() int)
 	list(t, shop, Item{ID: ItemID(name("item", 0)), Price: 7})
 	list(t, shop, Item{ID: ItemID(name("item", 1)), Price: 3, Stock: new(Quantity(6))})
 	list(t, shop, Item{ID: ItemID(name("item", 2)), Price: 0, Currency: "gems", PerUserLimit: new(Quantity(3))})
+	list(t, shop, Item{ID: ItemID(name("free", 0))})
 	var refundable []Entry
 	for n := range 3 {
 		submit(t, shop, UserID(name("user", n)), gold(30))
@@ -60,7 +61,7 @@ func playRandomList(t *testing.T, shop *Shop, seed uint64, groupSize func() int)
 		buy := Buy{Item: item, Quantity: quantity}
 		commands := []Command{
 			buy, buy, buy, Buy{Item: item, Quantity: 1, ExpectedPrice: new(Amount(7))}, Consume{Item: item, Quantity: quantity},
-			gold(9), Debit(gold(11)), Credit{Currency: "gems", Amount: MaxWhole / 2}, Refund{purchase: refundable[n]},
+			Buy{Item: ItemID(name("free", 0)), Quantity: MaxWhole / 2}, gold(9), Debit(gold(11)), Credit{Currency: "gems", Amount: MaxWhole / 2}, Refund{purchase: refundable[n]},
 		}
 		requests[i] = Request{User: UserID(name("user", n)), Key: Key(name("key", random.IntN(60))), Command: commands[random.IntN(len(commands))]}.keyed()
 		if i > 0 && random.IntN(6) == 0 {
@@ -71,7 +72,7 @@ func playRandomList(t *testing.T, shop *Shop, seed uint64, groupSize func() int)
 	var outcomes []Outcome
 	for len(requests) > 0 {
 		size := min(groupSize(), len(requests))
-		decided, err := shop.resolve(t.Context(), requests[:size], 0)
+		decided, err := shop.resolve(t.Context(), requests[:size], &forecast{}, manner{thorough: size == 1})
 		require.NoError(t, err)
 		for _, outcome := range decided {
 			e := &outcome.Entry

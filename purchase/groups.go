@@ -3,11 +3,11 @@ package purchase
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
+	"runtime/debug"
 	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/purchased/purchased/txretry"
 )
@@ -48,38 +48,45 @@ type lane struct {
 	owner   UserID // empty if shared
 	tickets []*ticket
 	busy    bool
+	next    forecast // used only by the goroutine that drains the lane
 }
 
-func (s *Shop) enqueue(t *ticket) bool {
+// enqueue returns the ticket's lane if that was idle: the caller must then lead it.
+func (s *Shop) enqueue(t *ticket) (idle *lane, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l, isAside := s.aside[t.request.User]
 	if s.waiting >= s.config.MaxWaiting || isAside && len(l.tickets) >= maxGroup {
-		return false
+		return nil, ErrOverloaded
 	}
 	if !isAside {
 		l = &s.shared[maphash.Comparable(s.seed, t.request.User)%uint64(len(s.shared))]
 	}
 	s.waiting++
-	s.join(l, t)
-	return true
-}
-
-// join needs s.mu.
-func (s *Shop) join(l *lane, t *ticket) {
-	l.tickets = append(l.tickets, t)
-	if !l.busy {
-		l.busy = true
-		go s.drain(l)
+	if l.tickets = append(l.tickets, t); l.busy {
+		return nil, nil
 	}
+	l.busy = true
+	return l, nil
 }
 
-func (s *Shop) drain(l *lane) {
-	for group := s.take(l); len(group) > 0; group = s.take(l) {
+// lead runs one group on the caller's goroutine, which spares a lone request two
+// hand-overs, and leaves any that follow to another.
+func (s *Shop) lead(l *lane) {
+	defer func() {
+		if group := s.take(l); len(group) > 0 {
+			go s.drain(l, group)
+		}
+	}()
+	s.runShared(&l.next, s.take(l))
+}
+
+func (s *Shop) drain(l *lane, group []*ticket) {
+	for ; len(group) > 0; group = s.take(l) {
 		if l.owner == "" {
-			s.runShared(group)
+			s.runShared(&l.next, group)
 		} else {
-			s.runAside(group)
+			s.runAside(&l.next, group)
 		}
 	}
 }
@@ -98,8 +105,8 @@ func (s *Shop) take(l *lane) []*ticket {
 	return group
 }
 
-func (s *Shop) runShared(group []*ticket) {
-	group, err := s.run(group, sharedPatience)
+func (s *Shop) runShared(next *forecast, group []*ticket) {
+	group, err := s.run(group, next, manner{patience: sharedPatience})
 	if err == nil {
 		return
 	}
@@ -110,28 +117,30 @@ func (s *Shop) runShared(group []*ticket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range group {
-		user := t.request.User
-		if s.aside[user] == nil {
-			s.aside[user] = &lane{owner: user}
+		l := s.aside[t.request.User]
+		if l == nil {
+			l = &lane{owner: t.request.User, busy: true}
+			s.aside[l.owner] = l
+			go func() { s.drain(l, s.take(l)) }()
 		}
-		s.join(s.aside[user], t)
+		l.tickets = append(l.tickets, t)
 	}
 }
 
-func (s *Shop) runAside(group []*ticket) {
+func (s *Shop) runAside(next *forecast, group []*ticket) {
 	for {
 		s.asideTurns <- struct{}{}
-		unanswered, err := s.run(group, asidePatience)
+		unanswered, err := s.run(group, next, manner{patience: asidePatience, thorough: true})
 		<-s.asideTurns
 		group = unanswered
 		switch {
 		case err == nil:
-		case isLockTimeout(err):
+		case IsLockTimeout(err):
 			time.Sleep(asideRest)
 			continue // until the tickets expire
 		case len(group) > 1 && mayBeOneRequestsFault(err):
-			s.runAside(group[:len(group)/2])
-			s.runAside(group[len(group)/2:])
+			s.runAside(next, group[:len(group)/2])
+			s.runAside(next, group[len(group)/2:])
 		default:
 			s.answer(group, nil, err)
 		}
@@ -140,7 +149,7 @@ func (s *Shop) runAside(group []*ticket) {
 }
 
 // run answers the group, or returns the tickets that it could not answer and why.
-func (s *Shop) run(group []*ticket, patience time.Duration) ([]*ticket, error) {
+func (s *Shop) run(group []*ticket, next *forecast, how manner) (unanswered []*ticket, err error) {
 	now := time.Now()
 	live := make([]*ticket, 0, len(group))
 	requests := make([]keyedRequest, 0, len(group))
@@ -154,15 +163,28 @@ func (s *Shop) run(group []*ticket, patience time.Duration) ([]*ticket, error) {
 	if len(live) == 0 {
 		return nil, nil
 	}
+	defer func() {
+		// The leader's own recovery would leave the rest of its group waiting for ever.
+		if cause := recover(); cause != nil {
+			unanswered, err = live, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	// No caller's context: one client hanging up must not cancel the others.
 	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
 	defer cancel()
-	outcomes, err := s.resolve(ctx, requests, patience)
-	if err != nil {
-		return live, err
+	outcomes, err := s.resolve(ctx, requests, next, how)
+	if err == nil {
+		s.answer(live, outcomes, nil)
+		return nil, nil
 	}
-	s.answer(live, outcomes, nil)
-	return nil, nil
+	for i, t := range live {
+		if outcomes[i] == (Outcome{}) {
+			unanswered = append(unanswered, t)
+		} else {
+			s.answer(live[i:i+1], outcomes[i:], nil)
+		}
+	}
+	return unanswered, err
 }
 
 func (s *Shop) answer(tickets []*ticket, outcomes []Outcome, err error) {
@@ -188,10 +210,5 @@ func (t *ticket) abandoned() bool {
 
 // mayBeOneRequestsFault excludes outages, which smaller groups would meet too.
 func mayBeOneRequestsFault(err error) bool {
-	return !txretry.Transient(err) || isLockTimeout(err) || errors.Is(err, txretry.ErrRetriesExhausted)
-}
-
-func isLockTimeout(err error) bool {
-	var pgErr *pgconn.PgError
-	return errors.As(err, &pgErr) && pgErr.Code == "55P03"
+	return !txretry.Transient(err) || IsLockTimeout(err) || errors.Is(err, txretry.ErrRetriesExhausted)
 }

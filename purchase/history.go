@@ -37,7 +37,7 @@ func (s *Shop) Purchase(ctx context.Context, id EntryID) (Entry, error) {
 // OutcomeOf returns what a user's key is pinned to, if anything.
 func (s *Shop) OutcomeOf(ctx context.Context, user UserID, key Key) (outcome Outcome, found bool, err error) {
 	hash := hashKey(user, key)
-	pins, _, err := s.lookAhead(ctx, []keyHash{hash}, nil)
+	pins, err := s.readPins(ctx, []keyHash{hash})
 	first, found := pins[hash]
 	return first.outcome, found, err
 }

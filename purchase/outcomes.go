@@ -15,82 +15,113 @@ import (
 // RefusalLifetime is the least time for which a refusal stays pinned to its key.
 const RefusalLifetime = 24 * time.Hour
 
-// resolve gives every request its outcome: the pinned one, or a new one.
+// A forecast is what a lane expects of its next group, from those before. A
+// wrong one costs a repeated transaction, never a wrong outcome.
+type forecast struct {
+	limitedStock  bool
+	thoroughUntil time.Time
+}
+
+// Replays come in spells, when clients time out. Each surprise costs a rollback,
+// so a lane that has had one is thorough for this long.
+const thoroughSpell = 5 * time.Second
+
+// An outcome that is not pinned inserts nothing, so it cannot tell a used key from a new one.
+var errUntestedKey = errors.New("a key must be looked up first")
+
+// resolve gives every request its outcome: the pinned one, or a new one. With an
+// error, it still returns the pinned ones that it found.
 //
-// Pins never change, so they are read before BEGIN, where the look-up takes no
-// predicate locks. Their primary key catches one that lands in between.
-func (s *Shop) resolve(ctx context.Context, requests []keyedRequest, patience time.Duration) ([]Outcome, error) {
-	keys, traded := make([]keyHash, len(requests)), make([]string, len(requests))
-	for i, request := range requests {
-		keys[i], traded[i] = request.keyHash, string(request.Command.touches().traded)
+// It first takes the keys to be new, and leaves it to their primary key to say
+// otherwise. Then it is thorough, and looks them up before BEGIN. That takes no
+// predicate locks, and is safe because pins never change.
+func (s *Shop) resolve(ctx context.Context, requests []keyedRequest, next *forecast, how manner) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(requests))
+	open := make([]int, len(requests)) // the positions that have no outcome yet
+	for i := range open {
+		open[i] = i
 	}
+	how.thorough = how.thorough || time.Now().Before(next.thoroughUntil)
 	for {
-		pins, scarce, err := s.lookAhead(ctx, keys, traded)
-		if err != nil {
-			return nil, err
-		}
-		outcomes := make([]Outcome, len(requests))
-		fresh := make([]keyedRequest, 0, len(requests))
-		positions := make([]int, 0, len(requests))
-		for i, request := range requests {
-			if first, seen := pins[request.keyHash]; seen {
-				outcomes[i] = first.replay(request)
-			} else {
-				fresh, positions = append(fresh, request), append(positions, i)
+		if how.thorough {
+			var err error
+			if open, err = s.replayPinned(ctx, requests, open, outcomes); err != nil || len(open) == 0 {
+				return outcomes, err
 			}
 		}
-		if len(fresh) == 0 {
-			return outcomes, nil
+		group := make([]keyedRequest, len(open))
+		for i, position := range open {
+			group[i] = requests[position]
 		}
-		decided, err := s.transact(ctx, fresh, scarce, patience)
-		var pgErr *pgconn.PgError
-		if errors.As(err, &pgErr) && pgErr.ConstraintName == "one_outcome_per_key" {
-			continue // each round finds at least one more pin, so this ends
+		decided, err := s.transact(ctx, group, next.limitedStock, how)
+		switch constraint := violated(err); {
+		case constraint == "one_outcome_per_key", !how.thorough && (constraint == "quantity_in_range" || errors.Is(err, errUntestedKey)):
+			how.thorough, next.thoroughUntil = true, time.Now().Add(thoroughSpell)
+			continue // each further round finds at least one more pin, so this ends
+		case err != nil:
+			return outcomes, err
 		}
-		for i, outcome := range decided {
-			outcomes[positions[i]] = outcome
+		next.limitedStock = decided.hadLimitedStock
+		for i, position := range open {
+			outcomes[position] = decided.outcomes[i]
 		}
-		return outcomes, err
+		return outcomes, nil
 	}
 }
 
-const (
-	pinsSQL   = `SELECT key_hash, fingerprint, entry_id, code, detail FROM outcomes WHERE key_hash = ANY($1)`
-	scarceSQL = `SELECT EXISTS (SELECT FROM items WHERE stock IS NOT NULL AND item_id = ANY($1))`
-)
+func violated(err error) (constraint string) {
+	var pgErr *pgconn.PgError
+	if errors.As(err, &pgErr) {
+		return pgErr.ConstraintName
+	}
+	return ""
+}
 
-// lookAhead reads the keys' pins, and whether any traded item has limited
-// stock. The latter only chooses a gate, so it may be out of date.
-func (s *Shop) lookAhead(ctx context.Context, keys []keyHash, traded []string) (pins map[keyHash]pin, scarce bool, err error) {
+// replayPinned fills in the outcomes at those positions whose keys are pinned, and returns the others.
+func (s *Shop) replayPinned(ctx context.Context, requests []keyedRequest, positions []int, outcomes []Outcome) (unpinned []int, err error) {
+	keys := make([]keyHash, len(positions))
+	for i, position := range positions {
+		keys[i] = requests[position].keyHash
+	}
+	pins, err := s.readPins(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	for _, position := range positions {
+		if first, seen := pins[requests[position].keyHash]; seen {
+			outcomes[position] = first.replay(requests[position])
+		} else {
+			unpinned = append(unpinned, position)
+		}
+	}
+	return unpinned, nil
+}
+
+func (s *Shop) readPins(ctx context.Context, keys []keyHash) (map[keyHash]pin, error) {
 	hashes := make(pgtype.FlatArray[pgtype.UUID], len(keys))
 	for i, key := range keys {
 		hashes[i] = pgtype.UUID{Bytes: key, Valid: true}
 	}
-	pins = map[keyHash]pin{}
-	keyOfEntry := map[EntryID]keyHash{}
-	var batch pgx.Batch
-	batch.Queue(pinsSQL, hashes).Query(func(rows pgx.Rows) error {
-		var (
-			hash    pgtype.UUID
-			found   pin
-			refusal Refusal
-		)
-		_, err := pgx.ForEachRow(rows, []any{&hash, &found.fingerprint, &found.outcome.Entry.ID, &refusal.Code, &refusal.Detail}, func() error {
-			if found.outcome.Refusal = nil; refusal.Code != "" {
-				found.outcome.Refusal = new(refusal)
-			} else {
-				keyOfEntry[found.outcome.Entry.ID] = hash.Bytes
-			}
-			pins[hash.Bytes] = found
-			return nil
-		})
-		return err
+	pins, keyOfEntry := map[keyHash]pin{}, map[EntryID]keyHash{}
+	var (
+		hash    pgtype.UUID
+		found   pin
+		refusal Refusal
+	)
+	rows, _ := s.pool.Query(ctx, `SELECT key_hash, fingerprint, entry_id, code, detail FROM outcomes WHERE key_hash = ANY($1)`, hashes)
+	_, err := pgx.ForEachRow(rows, []any{&hash, &found.fingerprint, &found.outcome.Entry.ID, &refusal.Code, &refusal.Detail}, func() error {
+		if found.outcome.Refusal = nil; refusal.Code != "" {
+			found.outcome.Refusal = new(refusal)
+		} else {
+			keyOfEntry[found.outcome.Entry.ID] = hash.Bytes
+		}
+		pins[hash.Bytes] = found
+		return nil
 	})
-	batch.Queue(scarceSQL, traded).QueryRow(func(row pgx.Row) error { return row.Scan(&scarce) })
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil || len(keyOfEntry) == 0 {
-		return pins, scarce, err
+	if err != nil || len(keyOfEntry) == 0 {
+		return pins, err
 	}
-	return pins, scarce, s.fillEntries(ctx, pins, keyOfEntry)
+	return pins, s.fillEntries(ctx, pins, keyOfEntry)
 }
 
 // fillEntries completes pins from the ledger, whose rows never change either.

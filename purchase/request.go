@@ -42,10 +42,11 @@ type Command interface {
 
 // A footprint is what a command needs loaded, besides its user.
 type footprint struct {
-	traded   ItemID // its catalogue row, its holding and, unless currency is set, the wallet of its price
-	held     ItemID
-	currency Currency
-	refunded EntryID
+	traded     ItemID // its catalogue row, its holding and, unless currency is set, the wallet of its price
+	held       ItemID
+	currency   Currency
+	refunded   EntryID
+	takesGoods bool
 }
 
 // Buy pays the catalogue's price for goods.
@@ -112,7 +113,7 @@ func (c Consume) check() error {
 	return cmp.Or(CheckID("item_id", c.Item), CheckWhole("quantity", c.Quantity, 1))
 }
 func (c Consume) meaning() string    { return fmt.Sprintf("consume %q %d", c.Item, c.Quantity) }
-func (c Consume) touches() footprint { return footprint{held: c.Item} }
+func (c Consume) touches() footprint { return footprint{held: c.Item, takesGoods: true} }
 
 // Refund reverses a purchase, at the price paid. [Shop.RefundRequest] makes one.
 type Refund struct {
@@ -123,7 +124,7 @@ type Refund struct {
 func (c Refund) check() error    { return CheckText("reason", c.reason, maxReasonBytes) }
 func (c Refund) meaning() string { return fmt.Sprintf("refund %s %q", c.purchase.ID, c.reason) }
 func (c Refund) touches() footprint {
-	return footprint{traded: c.purchase.Item, currency: c.purchase.Currency, refunded: c.purchase.ID}
+	return footprint{traded: c.purchase.Item, currency: c.purchase.Currency, refunded: c.purchase.ID, takesGoods: true}
 }
 
 func (r Request) check() error {

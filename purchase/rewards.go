@@ -56,6 +56,9 @@ type Payout struct {
 // works in the caller's transaction, whose job it is to pay nobody twice, and
 // leaves the users locked, so that events appended next are in order. It waits
 // up to patience for a row that another transaction holds.
+//
+// Among several users, one whose inventory is full fails the transaction. Paid
+// alone, that user gets a refusal.
 func Pay(ctx context.Context, tx *txretry.Tx, campaign CampaignID, reward Reward, users []UserID, patience time.Duration) (Payout, error) {
 	parts := reward.entries(campaign)
 	needs := make([]need, 0, len(users)*len(parts))
@@ -64,7 +67,7 @@ func Pay(ctx context.Context, tx *txretry.Tx, campaign CampaignID, reward Reward
 			needs = append(needs, need{user: user, footprint: footprint{currency: part.Currency, held: part.Item}})
 		}
 	}
-	b, err := loadBook(ctx, tx, needs, patience)
+	b, err := loadBook(ctx, tx, needs, manner{patience: patience, thorough: len(users) == 1})
 	if err != nil {
 		return Payout{}, err
 	}

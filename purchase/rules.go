@@ -21,8 +21,6 @@ func (c Buy) decide(b *book, user UserID) (Entry, *Refusal) {
 		return Entry{}, Refuse(SoldOut, "%d of %q asked for, %d left", c.Quantity, c.Item, item.remaining)
 	case item.PerUserLimit != nil && bought+c.Quantity > *item.PerUserLimit:
 		return Entry{}, Refuse(LimitReached, "a user may buy %d of %q, and this one has bought %d", *item.PerUserLimit, c.Item, bought)
-	case bought+c.Quantity > MaxWhole:
-		return Entry{}, Refuse(InventoryLimit, "a user cannot buy more than %d of %q in all", int64(MaxWhole), c.Item)
 	case item.Price > MaxWhole/Amount(c.Quantity):
 		return Entry{}, Refuse(InsufficientFunds, "%d of %q cost more than any wallet can hold", c.Quantity, c.Item)
 	}
@@ -62,17 +60,17 @@ func (c Refund) decide(b *book, user UserID) (Entry, *Refusal) {
 
 // admit refuses an entry that would take a balance or a holding out of range.
 func (b *book) admit(entry Entry) *Refusal {
-	balance := b.balances[walletKey{entry.User, entry.Currency}]
-	held := b.holdings[holdingKey{entry.User, entry.Item}].quantity
+	balance := b.wallets[walletKey{entry.User, entry.Currency}].balance
+	held := b.holdings[holdingKey{entry.User, entry.Item}]
 	switch {
 	case balance+entry.Amount < 0:
 		return Refuse(InsufficientFunds, "this takes %d %s, and the user has %d", -entry.Amount, entry.Currency, balance)
 	case balance+entry.Amount > MaxWhole:
 		return Refuse(BalanceLimit, "the user has %d %s, and a balance cannot pass %d", balance, entry.Currency, int64(MaxWhole))
-	case held+entry.Quantity < 0:
-		return Refuse(InsufficientItems, "this takes %d of %q, and the user has %d", -entry.Quantity, entry.Item, held)
-	case held+entry.Quantity > MaxWhole:
-		return Refuse(InventoryLimit, "the user has %d of %q, and cannot hold more than %d", held, entry.Item, int64(MaxWhole))
+	case held.quantity+entry.Quantity < 0:
+		return Refuse(InsufficientItems, "this takes %d of %q, and the user has %d", -entry.Quantity, entry.Item, held.quantity)
+	case held.quantity+entry.Quantity > MaxWhole, entry.IsTrade() && held.bought+entry.Quantity > MaxWhole:
+		return Refuse(InventoryLimit, "a user cannot hold or buy more than %d of %q", int64(MaxWhole), entry.Item)
 	}
 	return nil
 }

@@ -49,13 +49,13 @@ func TestRules(t *testing.T) {
 			b.now, b.ids = now, NewIDSeries(now)
 			b.items["gem"] = &stockedItem{Item: Item{ID: "gem", Price: 10, Currency: "gold", Active: true}}
 			c.terms(b.items["gem"])
-			wallet, stack := walletKey{"ann", "gold"}, holdingKey{"ann", "gem"}
-			b.balances[wallet], b.holdings[stack] = 100, holding{quantity: 2, bought: 3}
+			purse, stack := walletKey{"ann", "gold"}, holdingKey{"ann", "gem"}
+			b.wallets[purse], b.holdings[stack] = wallet{balance: 100}, holding{quantity: 2, bought: 3}
 
 			outcome := b.decide(Request{User: "ann", Key: "k", Command: c.command}.keyed())
 
 			assert.Equal(t, c.refused, codeOf(outcome))
-			assert.Equal(t, c.balance, b.balances[wallet])
+			assert.Equal(t, c.balance, b.wallets[purse].balance)
 			assert.Equal(t, c.held, b.holdings[stack].quantity)
 		})
 	}

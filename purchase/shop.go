@@ -14,8 +14,8 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
-// ErrOverloaded means that a request was not tried: too many others were
-// waiting, or its turn did not come in time.
+// ErrOverloaded means that a request changed nothing: too many others were
+// waiting, or it could not have its turn or its user's lock in time.
 var ErrOverloaded = errors.New("too many requests are waiting")
 
 // Config tunes a [Shop]. A zero field takes its default.
@@ -64,8 +64,12 @@ func (s *Shop) Submit(ctx context.Context, request Request) (Outcome, error) {
 		return Outcome{}, err
 	}
 	t := &ticket{request: request.keyed(), gone: ctx.Done(), expires: time.Now().Add(maxWait), answered: make(chan struct{})}
-	if !s.enqueue(t) {
-		return Outcome{}, ErrOverloaded
+	idle, err := s.enqueue(t)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if idle != nil {
+		s.lead(idle)
 	}
 	select {
 	case <-t.answered:

@@ -28,8 +28,7 @@ func TestDifferentUsersDoNotConflict(t *testing.T) {
 			shops := []*Shop{NewShop(pool, config), NewShop(pool, config)}
 			list(t, shops[0], Item{ID: "gem", PerUserLimit: new(Quantity(99))})
 			_, err := pool.Exec(t.Context(), fmt.Sprintf(`
-				INSERT INTO users SELECT 'u' || n FROM generate_series(1, %d) n;
-				INSERT INTO wallets SELECT user_id, 'gold' FROM users;
+				INSERT INTO wallets SELECT 'u' || n, 'gold' FROM generate_series(1, %d) n;
 				INSERT INTO inventory SELECT user_id, 'gem' FROM users;
 				ANALYZE`, strangers))
 			require.NoError(t, err)

@@ -44,6 +44,7 @@ func (s *Shop) FoldSales(ctx context.Context) error {
 	// because no rule reads how many of an unlimited item were sold.
 	_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 		tx.Queue(gateShared)
+		LimitLockWaits(tx, sharedPatience) // others may be waiting for the gate
 		var alone bool
 		if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock('unfolded_sales'::regclass::bigint)`).Scan(&alone); err != nil || !alone {
 			return struct{}{}, err

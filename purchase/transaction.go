@@ -2,7 +2,6 @@ package purchase
 
 import (
 	"context"
-	"time"
 
 	"github.com/purchased/purchased/txretry"
 )
@@ -12,21 +11,27 @@ import (
 // The closure may run several times, so it touches nothing but tx and its own
 // book. The mail and the sales counter are not here: save appends events to the
 // outbox, and only a commit lets them out.
-func (s *Shop) transact(ctx context.Context, requests []keyedRequest, scarce bool, patience time.Duration) ([]Outcome, error) {
+func (s *Shop) transact(ctx context.Context, requests []keyedRequest, expectLimitedStock bool, how manner) (verdict, error) {
 	needs := needsOf(requests)
-	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) ([]Outcome, error) {
-		tx.Queue(gateFor(scarce, tx.Attempt()))
+	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (verdict, error) {
+		tx.Queue(gateFor(expectLimitedStock, tx.Attempt()))
 
-		book, err := loadBook(ctx, tx, needs, patience)
+		book, err := loadBook(ctx, tx, needs, how)
 		if err != nil {
-			return nil, err
+			return verdict{}, err
 		}
 		outcomes := make([]Outcome, len(requests))
 		for i, request := range requests {
 			outcomes[i] = book.decide(request)
 		}
-		return outcomes, book.save(tx)
+		return verdict{outcomes, book.hasLimitedStock()}, book.save(tx)
 	}, txretry.WithCommitTimeout(groupTimeout), txretry.WithObserver(s.observer(requests)))
+}
+
+// A verdict is what the attempt that committed found.
+type verdict struct {
+	outcomes        []Outcome
+	hadLimitedStock bool
 }
 
 func needsOf(requests []keyedRequest) []need {

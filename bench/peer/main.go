@@ -2,8 +2,8 @@
 // POST /purchase with one transaction per request, on purchased's own tables.
 //
 // It spares itself what the workloads do not need: metrics, per-user limits,
-// the users table, the sold count of unlimited items, the all-items counter,
-// and any order among a user's effects.
+// the sold count of unlimited items, the all-items counter, and any order
+// among a user's effects.
 package main
 
 import (

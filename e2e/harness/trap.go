@@ -94,7 +94,7 @@ func (s *System) LockUsers(users ...string) (unlock func()) {
 	require.NoError(s.t, err)
 	unlock = func() { _ = rival.Commit(ctx) } // a rival that lost its server holds no lock either
 	s.t.Cleanup(unlock)
-	tag, err := rival.Exec(ctx, `UPDATE users SET last_active_at = now() WHERE user_id = ANY($1)`, users)
+	tag, err := rival.Exec(ctx, `UPDATE wallets SET balance = balance WHERE currency = 'gold' AND user_id = ANY($1)`, users)
 	require.NoError(s.t, err)
 	require.EqualValues(s.t, len(users), tag.RowsAffected())
 	return unlock

@@ -83,7 +83,7 @@ func inSnapshot(ctx context.Context, pool *pgxpool.Pool, options Options, read f
 		}
 		return read(snapshot)
 	})
-	if hasState(err, undefinedTable) {
+	if isUndefinedTable(err) {
 		return fmt.Errorf("this is not a shop's database, or `purchased migrate` has not run on it: %w", err)
 	}
 	return err
@@ -91,14 +91,9 @@ func inSnapshot(ctx context.Context, pool *pgxpool.Pool, options Options, read f
 
 const mayIdleSQL = `set_config('idle_in_transaction_session_timeout', '0', true)`
 
-const (
-	undefinedTable   = "42P01"
-	lockNotAvailable = "55P03"
-)
-
-func hasState(err error, sqlState string) bool {
+func isUndefinedTable(err error) bool {
 	var pgErr *pgconn.PgError
-	return errors.As(err, &pgErr) && pgErr.Code == sqlState
+	return errors.As(err, &pgErr) && pgErr.Code == "42P01"
 }
 
 func examine(ctx context.Context, snapshot pgx.Tx, options Options) (report Report, err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -133,15 +134,15 @@ type remedy struct {
 
 // While a batch waits for one user it holds others, so it waits briefly and often.
 const (
-	lockPatienceSQL = `SET LOCAL lock_timeout = '100ms'`
-	lockTries       = 50
+	lockPatience = 100 * time.Millisecond
+	lockTries    = 50
 )
 
 func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) (err error) {
 	slices.Sort(r.markers) // the order in which consumers take them
 	for range lockTries {
 		_, err = txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
-			tx.Queue(lockPatienceSQL)
+			purchase.LimitLockWaits(tx, lockPatience)
 			tx.Queue(`SELECT FROM users WHERE user_id = ANY($1) ORDER BY user_id FOR UPDATE`, r.users)
 			tx.Queue(`INSERT INTO outbox_handled (consumer, event_id) SELECT `+mailSQL+`, unnest($1::text[]) ON CONFLICT DO NOTHING`, r.markers)
 			if err := notifier.DeliverReceipts(ctx, tx, r.mails); err != nil {
@@ -149,7 +150,7 @@ func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) (err error) {
 			}
 			return struct{}{}, outbox.Append(tx, r.resend...)
 		}, txretry.WithIsolation(pgx.ReadCommitted))
-		if !hasState(err, lockNotAvailable) {
+		if !purchase.IsLockTimeout(err) {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ func (s *Store) Claim(ctx context.Context, user purchase.UserID, mail purchase.E
 		_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 			return struct{}{}, payClaim(ctx, tx, id, &content, user)
 		})
-		if isLocked(err) {
+		if purchase.IsLockTimeout(err) {
 			return err
 		}
 		return backoff.Permanent(err)

@@ -116,7 +116,7 @@ func TestALockedRecipientHoldsUpNobodyAndIsPaidLater(t *testing.T) {
 	rival, err := f.pool.Begin(t.Context())
 	require.NoError(t, err)
 	defer func() { _ = rival.Rollback(context.Background()) }()
-	_, err = rival.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; INSERT INTO users VALUES ('p00020')`)
+	_, err = rival.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; INSERT INTO wallets VALUES ('p00020', 'gold')`)
 	require.NoError(t, err)
 	f.start(content(campaign.OnGrant), 60)
 	waiting := f.workUntil(func(c campaign.Campaign) bool { return c.Delivered == 59 })

@@ -2,13 +2,10 @@ package campaign
 
 import (
 	"context"
-	"errors"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
@@ -22,12 +19,7 @@ const patience = 20 * time.Millisecond
 // purchases. Others may wait for the gate, so no later lock is waited for long.
 func passGate(tx *txretry.Tx) {
 	purchase.PassGate(tx)
-	tx.Queue(`SELECT set_config('lock_timeout', $1, true)`, strconv.FormatInt(patience.Milliseconds(), 10))
-}
-
-func isLocked(err error) bool {
-	var pgErr *pgconn.PgError
-	return errors.As(err, &pgErr) && pgErr.Code == "55P03"
+	purchase.LimitLockWaits(tx, patience)
 }
 
 // terms are the part of a campaign's content that paying needs.

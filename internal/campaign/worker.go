@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/outbox"
+	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -68,7 +69,7 @@ func (w *Worker) Step(ctx context.Context) (worked bool, err error) {
 }
 
 func (w *Worker) isolate(ctx context.Context, t *turn, cause error) error {
-	busy := errors.Is(cause, txretry.ErrRetriesExhausted) || isLocked(cause)
+	busy := errors.Is(cause, txretry.ErrRetriesExhausted) || purchase.IsLockTimeout(cause)
 	switch {
 	case !busy && txretry.Transient(cause):
 		// An outage is no recipient's fault. The stride still shrinks, in case a

@@ -10,6 +10,8 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
+const typicalRows = 32
+
 // A Table collects rows that all have the same columns in the same order.
 type Table struct {
 	columns []any // each a pointer to a slice
@@ -38,9 +40,12 @@ func (t *Table) Time(value time.Time) *Table {
 	return add(t, pgtype.Timestamptz{Time: value, Valid: !value.IsZero()})
 }
 
+// TID adds a value to a tid[] column.
+func (t *Table) TID(value pgtype.TID) *Table { return add(t, value) }
+
 func add[T any](t *Table, value T) *Table {
 	if t.next == len(t.columns) {
-		t.columns = append(t.columns, new(pgtype.FlatArray[T]))
+		t.columns = append(t.columns, new(make(pgtype.FlatArray[T], 0, typicalRows)))
 	}
 	column := t.columns[t.next].(*pgtype.FlatArray[T])
 	*column = append(*column, value)

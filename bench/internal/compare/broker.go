@@ -42,36 +42,31 @@ func (f flow) tenthRate(i int) float64 {
 	return float64(f.events) / 10 / f.tenths[i].Sub(from).Seconds()
 }
 
-// declareQueues has the service itself make its exchange and queues.
-func (b *bench) declareQueues(ctx context.Context, db *lab.Database) error {
-	consumers, err := b.lab.Start(ctx, db, b.Binary, "serve", "--roles=consumers")
-	if err != nil {
-		return err
-	}
-	defer consumers.Stop()
-	for _, name := range lab.Queues {
-		_, err := lab.Until(ctx, func() (subscribed bool, _ error) {
-			// Until the queue exists, asking for it is an error.
-			_ = b.lab.Channel(func(channel *amqp.Channel) error {
-				queue, err := channel.QueueDeclarePassive(name, true, false, false, false, nil)
-				subscribed = queue.Consumers > 0
-				return err
-			})
-			return subscribed, nil
-		})
-		if err != nil {
-			return fmt.Errorf("wait for queue %s: %w", name, err)
+// Queues of outside services, which get one message for each event.
+var subscribers = []string{"bench.first", "bench.second"}
+
+// withSubscribers calls work while these empty quorum queues are bound to the service's exchange.
+func (b *bench) withSubscribers(queues []string, work func() error) error {
+	err := b.lab.Channel(func(channel *amqp.Channel) error {
+		err := channel.ExchangeDeclare(service.Exchange, amqp.ExchangeTopic, true, false, false, false, nil)
+		for _, queue := range queues {
+			_, failure := channel.QueueDeclare(queue, true, false, false, false, amqp.Table{amqp.QueueTypeArg: amqp.QueueTypeQuorum})
+			err = errors.Join(err, failure, channel.QueueBind(queue, "#", service.Exchange, false, nil))
 		}
+		return err
+	})
+	if err == nil {
+		err = work()
 	}
-	return nil
+	return errors.Join(err, b.lab.DeleteQueues(queues))
 }
 
 // receive acknowledges that many events from both queues and does nothing else,
 // while produce sends them. Produce returns when it began.
 func (b *bench) receive(ctx context.Context, events int, produce func(context.Context) (time.Time, error)) (flow, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	result, tenths := flow{events: events}, make([][10]time.Time, len(lab.Queues))
-	for i, queue := range lab.Queues {
+	result, tenths := flow{events: events}, make([][10]time.Time, len(subscribers))
+	for i, queue := range subscribers {
 		group.Go(func() error { return b.acknowledge(ctx, queue, events, &tenths[i]) })
 	}
 	group.Go(func() (err error) {

@@ -84,7 +84,6 @@ func rewardWrites(recipient string) *pgx.Batch {
 	id := [16]byte(uuid.Must(uuid.NewV7()))
 	writes.Queue(`BEGIN`)
 	writes.Queue(`INSERT INTO loop_markers VALUES ('gift', $1)`, recipient)
-	writes.Queue(`INSERT INTO users (user_id) VALUES ($1) ON CONFLICT (user_id) DO UPDATE SET last_active_at = now()`, recipient)
 	writes.Queue(`
 		WITH paid AS (INSERT INTO wallets (user_id, currency, balance) VALUES ($1, 'gold', 100)
 		              ON CONFLICT (user_id, currency) DO UPDATE SET balance = wallets.balance + 100 RETURNING balance)
@@ -166,7 +165,7 @@ func (b *bench) campaign(ctx context.Context, result *report.Result) error {
 	result.Note("upload", report.Text("%.1f s", large.UploadSeconds))
 	result.Runs = []delivery{small, large}
 	result.Method = report.Text("One run, from the start to the last delivery, of one currency and one item. Recipients past the first %d are new users."+
-		" The loop writes marker, user, wallet, ledger, inventory and mail with prepared statements on one connection, for %v.", b.Users, b.duration())
+		" The loop writes marker, wallet, ledger, inventory and mail with prepared statements on one connection, for %v.", b.Users, b.duration())
 	return nil
 }
 

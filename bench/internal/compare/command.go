@@ -48,6 +48,7 @@ type workload struct {
 
 var workloads = []workload{
 	{"spread", (*bench).spread},
+	{"subscribed", (*bench).subscribed},
 	{"flash", (*bench).flash},
 	{"wallet", (*bench).wallet},
 	{"single", (*bench).single},

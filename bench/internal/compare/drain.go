@@ -11,17 +11,14 @@ import (
 	"github.com/purchased/purchased/bench/internal/report"
 )
 
-// onQueues calls work with an empty outbox and the service's empty queues.
+// onQueues calls work with an empty outbox and two subscribers' empty queues.
 func (b *bench) onQueues(ctx context.Context, work func(*lab.Database) error) error {
 	db, err := b.lab.Fresh(ctx, b.Binary)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	if err := b.declareQueues(ctx, db); err != nil {
-		return err
-	}
-	return work(db)
+	return b.withSubscribers(subscribers, func() error { return work(db) })
 }
 
 // dispatch preloads events, and times a new dispatcher that sends them to bare
@@ -68,7 +65,12 @@ func (b *bench) brokerAlone(ctx context.Context, events int) (float64, error) {
 }
 
 // drainWithEffects is the rate of the whole pipeline, into mail and counters.
-func (b *bench) drainWithEffects(ctx context.Context, db *lab.Database, events int) (float64, error) {
+func (b *bench) drainWithEffects(ctx context.Context, events int) (float64, error) {
+	db, err := b.lab.Fresh(ctx, b.Binary)
+	if err != nil {
+		return 0, err
+	}
+	defer db.Close()
 	if err := errors.Join(db.Preload(ctx, events, b.anyUser), db.Checkpoint(ctx)); err != nil {
 		return 0, err
 	}
@@ -92,7 +94,6 @@ func (b *bench) drain(ctx context.Context, result *report.Result) error {
 	fewer := b.Events / 5
 	alone := make(report.Sample, 2)
 	var dispatched flow
-	var withEffects float64
 	err := b.onQueues(ctx, func(db *lab.Database) (err error) {
 		if _, err = b.brokerAlone(ctx, b.Events/50+10); err != nil { // to warm it
 			return err
@@ -109,10 +110,7 @@ func (b *bench) drain(ctx context.Context, result *report.Result) error {
 	if err != nil {
 		return err
 	}
-	err = b.onQueues(ctx, func(db *lab.Database) (err error) {
-		withEffects, err = b.drainWithEffects(ctx, db, fewer)
-		return err
-	})
+	withEffects, err := b.drainWithEffects(ctx, fewer)
 	if err != nil {
 		return err
 	}
@@ -121,8 +119,8 @@ func (b *bench) drain(ctx context.Context, result *report.Result) error {
 	result.Judge("rate as a share of the broker alone", "at least 60%",
 		report.Text("%.0f%%: %.0f /s against %s", share, dispatched.rate(), alone.Show("%.0f", " /s")), share >= 60)
 	result.Judge("first tenth and last tenth", "within 1.5×", report.Text("%.2f×: %.0f /s and %.0f /s", apart, first, last), apart <= 1.5)
-	result.Note("with mail and counters applied too", report.Text("%.0f /s, %.0f%% of the broker alone", withEffects, 100*withEffects/alone.Median()))
-	result.Method = report.Text("One run. Purchase events of %d users go through the service's two quorum queues to consumers that only acknowledge."+
+	result.Note("into mail and counters, with no subscriber", report.Text("%.0f /s, %.0f%% of the broker alone", withEffects, 100*withEffects/alone.Median()))
+	result.Method = report.Text("One run. Purchase events of %d users go, one message each, through two subscribers' quorum queues to consumers that only acknowledge. The dispatcher fills the service's own queues as well."+
 		" The broker alone is a bare publisher of the same messages, with %d unconfirmed at most, into the same queues and consumers;"+
 		" it carries %d events before the dispatcher's run and again after. The run with effects has %d events and the service's own consumers.",
 		b.Users, publishWindow, fewer, fewer)

@@ -3,7 +3,10 @@ package compare
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/purchased/purchased/bench/internal/report"
 )
@@ -39,6 +42,23 @@ func (b *bench) spread(ctx context.Context, result *report.Result) error {
 	m.judgeRatio("p99", "under 0.5×", p99, func(ratio float64) bool { return ratio < .5 })
 	m.chart()
 	return nil
+}
+
+// subscribed is spread with the cost that an outside subscriber adds. River has none.
+func (b *bench) subscribed(ctx context.Context, result *report.Result) error {
+	result.Title = "Spread, with a subscriber's queue bound"
+	return b.withSubscribers(subscribers[:1], func() error {
+		listening, stop := context.WithCancel(ctx)
+		var subscriber sync.WaitGroup
+		defer subscriber.Wait()
+		defer stop()
+		subscriber.Go(func() { _ = b.acknowledge(listening, subscribers[0], math.MaxInt32, new([10]time.Time)) }) // ends by stop
+		m, err := b.play(ctx, result, b.traffic("spread"), river)
+		if err == nil && len(m.trials[river]) > 0 {
+			result.Note("rate over River's", m.sample(ours, rate).Over(m.sample(river, rate)).Show("%.2f", "×"))
+		}
+		return err
+	})
 }
 
 func (b *bench) flash(ctx context.Context, result *report.Result) error {

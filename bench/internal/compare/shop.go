@@ -35,9 +35,8 @@ func (b *bench) freshShop(ctx context.Context, s system) (*lab.Database, error) 
 			SELECT 'item' || n, 'Item ' || n, %d, 'gold', true FROM generate_series(0, %d) n`, price, b.Items-1),
 		fmt.Sprintf(`INSERT INTO items (item_id, name, price, currency, active, stock)
 			VALUES ('%s', 'Limited item', %d, 'gold', true, 1000000000)`, limitedItem, price),
-		fmt.Sprintf(`INSERT INTO users (user_id) SELECT 'user' || n FROM generate_series(0, %d) n`, b.Users-1),
-		fmt.Sprintf(`INSERT INTO wallets (user_id, currency, balance) SELECT user_id, 'gold', %d FROM users`, funds),
-		`VACUUM (FREEZE, ANALYZE) items, users, wallets`)
+		fmt.Sprintf(`INSERT INTO wallets (user_id, currency, balance) SELECT 'user' || n, 'gold', %d FROM generate_series(0, %d) n`, funds, b.Users-1),
+		`VACUUM (FREEZE, ANALYZE) items, wallets`)
 }
 
 // checkBooks holds the database to what the client was told, and to itself.

@@ -36,18 +36,22 @@ func (l *Lab) Fresh(ctx context.Context, binary string, seed ...string) (*Databa
 		}
 		l.templates[template] = true
 	}
-	err := l.Channel(func(channel *amqp.Channel) error {
-		for _, queue := range Queues {
+	if err := l.DeleteQueues(ownQueues); err != nil {
+		return nil, err
+	}
+	return l.create(ctx, measuredDatabase, template)
+}
+
+// DeleteQueues deletes those of the queues that exist.
+func (l *Lab) DeleteQueues(queues []string) error {
+	return l.Channel(func(channel *amqp.Channel) error {
+		for _, queue := range queues {
 			if _, err := channel.QueueDelete(queue, false, false, false); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return l.create(ctx, measuredDatabase, template)
 }
 
 func (l *Lab) create(ctx context.Context, name, template string) (*Database, error) {

@@ -20,8 +20,7 @@ import (
 	"github.com/purchased/purchased/notifier"
 )
 
-// Queues are the service's two quorum queues.
-var Queues = []string{"purchased." + notifier.MailConsumer, "purchased." + metrics.SalesConsumer}
+var ownQueues = []string{"purchased." + notifier.MailConsumer, "purchased." + metrics.SalesConsumer}
 
 // Options are the flags that every benchmark shares.
 type Options struct {
