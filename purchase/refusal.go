@@ -31,7 +31,7 @@ const (
 )
 
 // A Refusal is a considered no: nothing moved, and Detail says what to do.
-type Refusal struct {
+type Refusal struct { //nolint:errname // as often an outcome as an error
 	Code   Code
 	Detail string
 }
