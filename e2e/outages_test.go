@@ -144,6 +144,8 @@ func brokerKills(t *testing.T, servers harness.PrivateServers) {
 	s := sceneOn(t, servers.System(t), shortLease, shortPublishWait)
 	// Few clients, to leave the broker some processor time to start with.
 	load := s.crowd.StartLoad(harness.LoadPlan{Users: 20, Clients: 2, Purchases: 2000})
+	s.AwaitConsumers(harness.MailQueue, 1)
+	servers.SaveQueueNames(t)
 	for range 2 {
 		published := s.shop.Metric(eventsPublished)
 		s.awaitSum(eventsPublished, published+100, s.shop)

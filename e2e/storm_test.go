@@ -152,6 +152,8 @@ func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPla
 		s.conflicts = append(s.conflicts, trap)
 	}
 	s.load = s.NewCrowd(s.instances[:]...).StartLoad(plan)
+	s.AwaitConsumers(harness.MailQueue, len(s.instances))
+	servers.SaveQueueNames(t)
 
 	began, random := time.Now(), rand.New(rand.NewPCG(plan.Seed, 0))
 	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })

@@ -2,7 +2,7 @@ package metrics
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -15,7 +15,7 @@ const (
 	// A count is reused for this many times as long as it took, so that counting
 	// uses at most 2% of a processor however often it is asked for.
 	reuseFactor = 50
-	// A reader waits this long for a new count before it takes the last one.
+	// A reader waits for a new count only if it is likely to come this soon.
 	countPatience = 5 * time.Millisecond
 	countTimeout  = 3 * time.Second
 )
@@ -24,11 +24,14 @@ const (
 type BacklogSampler struct {
 	pool     *pgxpool.Pool
 	counting singleflight.Group
+	last     atomic.Pointer[sample]
+}
 
-	mu         sync.Mutex
-	last       outbox.Backlog
-	known      bool
-	freshUntil time.Time
+type sample struct {
+	backlog outbox.Backlog
+	known   bool
+	ended   time.Time
+	took    time.Duration
 }
 
 // NewBacklogSampler returns a sampler, which counts only when asked.
@@ -36,24 +39,18 @@ func NewBacklogSampler(pool *pgxpool.Pool) *BacklogSampler { return &BacklogSamp
 
 // Recent returns the latest count, unless the latest try failed.
 func (s *BacklogSampler) Recent() (backlog outbox.Backlog, known bool) {
-	if _, _, freshUntil := s.latest(); time.Now().After(freshUntil) {
-		var impatient <-chan time.Time
-		if !freshUntil.IsZero() {
-			impatient = time.After(countPatience)
-		}
-		select {
-		case <-s.counting.DoChan("", s.count):
-		case <-impatient:
+	if last := s.last.Load(); last == nil {
+		<-s.counting.DoChan("", s.count)
+	} else if time.Since(last.ended) > reuseFactor*last.took || !last.known {
+		if counted := s.counting.DoChan("", s.count); last.took < countPatience {
+			select {
+			case <-counted:
+			case <-time.After(countPatience):
+			}
 		}
 	}
-	backlog, known, _ = s.latest()
-	return backlog, known
-}
-
-func (s *BacklogSampler) latest() (backlog outbox.Backlog, known bool, freshUntil time.Time) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.last, s.known, s.freshUntil
+	last := s.last.Load()
+	return last.backlog, last.known
 }
 
 func (s *BacklogSampler) count() (any, error) {
@@ -61,12 +58,6 @@ func (s *BacklogSampler) count() (any, error) {
 	defer cancel()
 	started := time.Now()
 	backlog, err := outbox.ReadBacklog(ctx, s.pool)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.last, s.known, s.freshUntil = backlog, err == nil, time.Now()
-	if err == nil {
-		s.freshUntil = s.freshUntil.Add(reuseFactor * time.Since(started))
-	}
+	s.last.Store(&sample{backlog: backlog, known: err == nil, ended: time.Now(), took: time.Since(started)})
 	return backlog, err
 }

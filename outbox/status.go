@@ -37,13 +37,14 @@ type Backlog struct {
 // ReadBacklog counts exactly, so it takes time in proportion to the backlog.
 func ReadBacklog(ctx context.Context, pool *pgxpool.Pool) (Backlog, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (b Backlog, err error) {
-		tx.Queue(`SET LOCAL enable_seqscan = on`)
+		// By the primary key: after a flood, the table itself is mostly empty pages.
+		tx.Queue(steadyPlansSQL)
 		err = tx.QueryRow(ctx, `
 			SELECT count(*) FILTER (WHERE status = 'PENDING'), count(*) FILTER (WHERE status = 'IN_FLIGHT'),
 			       count(*) FILTER (WHERE status = 'FAILED'),
 			       count(*) FILTER (WHERE status = 'DEAD') + (SELECT count(*) FROM outbox_parked WHERE NOT redriven),
 			       round(greatest(extract(epoch FROM clock_timestamp() - min(appended_at)), 0), 3)::float8
-			FROM outbox_events`).Scan(&b.Pending, &b.InFlight, &b.Failed, &b.Dead, &b.OldestAgeSeconds)
+			FROM outbox_events WHERE seq > 0`).Scan(&b.Pending, &b.InFlight, &b.Failed, &b.Dead, &b.OldestAgeSeconds)
 		return b, err
 	}, readCommitted)
 }
