@@ -67,6 +67,10 @@ func (l *Load) deliverCampaign(id, delivery string) bool {
 		}
 	}
 	for deadline := time.Now().Add(2 * Patience); time.Now().Before(deadline); time.Sleep(campaignPause) {
+		if l.ending.Err() == nil {
+			// It yields to the outbox, which faults may keep behind until the load ends.
+			deadline = time.Now().Add(2 * Patience)
+		}
 		answer, ok := l.succeed(0, http.MethodGet, path, nil)
 		if !ok {
 			return false
