@@ -137,35 +137,32 @@ func (b *bench) loop(ctx context.Context, pipelined bool) (float64, error) {
 
 func (b *bench) campaign(ctx context.Context, result *report.Result) error {
 	result.Title = report.Text("A campaign to %d recipients", b.Recipients)
-	small, err := b.deliver(ctx, b.Recipients/10)
-	if err != nil {
-		return err
+	var runs []delivery
+	var rates, plain, pipelined, growth, uploads report.Sample
+	var peak float64
+	for range b.rounds() {
+		small, smallErr := b.deliver(ctx, b.Recipients/10)
+		plainRate, plainErr := b.loop(ctx, false)
+		large, largeErr := b.deliver(ctx, b.Recipients)
+		pipelinedRate, pipelinedErr := b.loop(ctx, true)
+		if err := errors.Join(smallErr, plainErr, largeErr, pipelinedErr); err != nil {
+			return err
+		}
+		runs, peak = append(runs, small, large), max(peak, large.PeakMB)
+		rates, plain, pipelined = append(rates, large.rate()), append(plain, plainRate), append(pipelined, pipelinedRate)
+		growth, uploads = append(growth, large.Seconds/small.Seconds), append(uploads, large.UploadSeconds)
 	}
-	plain, err := b.loop(ctx, false)
-	if err != nil {
-		return err
+	against := func(loop report.Sample) string {
+		return rates.Over(loop).Show("%.1f", "×") + report.Text(": %.0f /s against %.0f /s", rates.Median(), loop.Median())
 	}
-	large, err := b.deliver(ctx, b.Recipients)
-	if err != nil {
-		return err
-	}
-	pipelined, err := b.loop(ctx, true)
-	if err != nil {
-		return err
-	}
-	against := func(loop float64) string {
-		return report.Text("%.1f×: %.0f /s against %.0f /s", large.rate()/loop, large.rate(), loop)
-	}
-	growth := large.Seconds / small.Seconds
-	result.Judge("rate over a loop of one transaction each", "at least 20×", against(plain), large.rate() >= 20*plain)
+	result.Judge("rate over a loop of one transaction each", "at least 20×", against(plain), rates.Over(plain).Median() >= 20)
 	result.Note("the same, if the loop sends each transaction in one round trip", against(pipelined))
-	result.Judge(report.Text("time over that of %d", small.Recipients), "at most 12×",
-		report.Text("%.1f×: %.1f s against %.1f s", growth, large.Seconds, small.Seconds), growth <= 12)
-	result.JudgeMemory(large.PeakMB)
-	result.Note("upload", report.Text("%.1f s", large.UploadSeconds))
-	result.Runs = []delivery{small, large}
-	result.Method = report.Text("One run, from the start to the last delivery, of one currency and one item. Recipients past the first %d are new users."+
-		" The loop writes marker, wallet, ledger, inventory and mail with prepared statements on one connection, for %v.", b.Users, b.duration())
+	result.Judge(report.Text("time over that of %d", b.Recipients/10), "at most 12×", growth.Show("%.1f", "×"), growth.Median() <= 12)
+	result.JudgeMemory(peak)
+	result.Note("upload", uploads.Show("%.1f", " s"))
+	result.Runs = runs
+	result.Method = report.Text("Rounds: %d, timed from the start to the last delivery, of one currency and one item. Recipients past the first %d are new users."+
+		" The loop writes marker, wallet, ledger, inventory and mail with prepared statements on one connection, for %v.", b.rounds(), b.Users, b.duration())
 	return nil
 }
 
