@@ -17,15 +17,16 @@ import (
 // its row, whereas a SELECT's predicate locks cover index pages and make groups
 // of unrelated users conflict. Sorting keeps two groups from deadlocking.
 const (
-	lockUsersSQL = `
-INSERT INTO wallets (user_id, currency) SELECT DISTINCT unnest($1::text[]) COLLATE "C", '` + string(DefaultCurrency) + `' ORDER BY 1
+	// Its columns are those that scanWallets reads.
+	takeWalletSQL = `
 ON CONFLICT (user_id, currency) DO UPDATE SET balance = wallets.balance
 RETURNING user_id, currency, coalesce(balance, 0), ctid, clock_timestamp()`
 
+	lockUsersSQL = `
+INSERT INTO wallets (user_id, currency) SELECT DISTINCT unnest($1::text[]) COLLATE "C", '` + string(DefaultCurrency) + `' ORDER BY 1` + takeWalletSQL
+
 	loadWalletsSQL = `
-INSERT INTO wallets (user_id, currency) SELECT * FROM unnest($1::text[], $2::text[])
-ON CONFLICT (user_id, currency) DO UPDATE SET balance = wallets.balance
-RETURNING user_id, currency, coalesce(balance, 0), ctid, clock_timestamp()`
+INSERT INTO wallets (user_id, currency) SELECT * FROM unnest($1::text[], $2::text[])` + takeWalletSQL
 
 	loadHoldingsSQL = `
 INSERT INTO inventory (user_id, item_id) SELECT * FROM unnest($1::text[], $2::text[])
