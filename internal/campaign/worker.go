@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/storable"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
@@ -79,7 +79,7 @@ func (w *Worker) isolate(ctx context.Context, t *turn, cause error) error {
 	case len(t.users) > 1:
 		return t.giveBack(ctx, w.Pool, len(t.users)/2, 0)
 	}
-	detail := storable(cause)
+	detail := storable.Text(cause.Error())
 	_, err := txretry.Run(ctx, w.Pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 		if busy {
 			return struct{}{}, t.postpone(ctx, tx)
@@ -87,8 +87,4 @@ func (w *Worker) isolate(ctx context.Context, t *turn, cause error) error {
 		return struct{}{}, t.fail(ctx, tx, DeliveryError, detail)
 	})
 	return err
-}
-
-func storable(cause error) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(fmt.Sprintf("%.500s", cause), "\x00", ""), "\uFFFD")
 }
