@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/purchased/purchased/e2e/harness"
+	"github.com/purchased/purchased/outbox"
 )
 
 // An emailShop sells a free potion, and alice has an address.
@@ -55,6 +57,15 @@ func (s emailShop) drained(events int) []receivedMail {
 	return s.server.mails()
 }
 
+func (s emailShop) emailEffect(purchaseID string) outbox.Effect {
+	s.t.Helper()
+	var trail outbox.Journey
+	s.Get("/purchases/" + purchaseID + "/trail").Decode(&trail)
+	at := slices.IndexFunc(trail.Effects, func(e outbox.Effect) bool { return e.Consumer == "email" })
+	require.NotEqual(s.t, -1, at, "%+v", trail)
+	return trail.Effects[at]
+}
+
 func TestEmailReceiptsGoToUsersWithAnAddress(t *testing.T) {
 	t.Parallel()
 	shop := startEmailShop(t, "smtps")
@@ -68,7 +79,7 @@ func TestEmailReceiptsGoToUsersWithAnAddress(t *testing.T) {
 	}
 	shop.Put("/users/alice/contact", "{}").ExpectProblem(http.StatusBadRequest, "invalid_request")
 
-	shop.Buy("bob", "potion").Expect(http.StatusCreated)
+	bobs := shop.Buy("bob", "potion").Expect(http.StatusCreated).Text("purchase_id")
 	id := shop.buy()
 	mails := shop.drained(2)
 	require.Len(t, mails, 1)
@@ -76,6 +87,8 @@ func TestEmailReceiptsGoToUsersWithAnAddress(t *testing.T) {
 	assert.Equal(t, "<"+id+"@example.com>", mails[0].header.Get("Message-ID"))
 	assert.Empty(t, mails[0].header.Get("Bcc"))
 	assert.Contains(t, mails[0].body, "You bought 1 × "+name+" for 0 gold.")
+	assert.NotNil(t, shop.emailEffect(id).AppliedAt)
+	assert.Equal(t, outbox.Effect{EventID: bobs, Consumer: "email", Error: "not sent: the user had no address"}, shop.emailEffect(bobs))
 
 	shop.Post("/purchases/"+id+"/refund", "back", harness.Object{"reason": "asked"}).Expect(http.StatusCreated)
 	mails = shop.drained(3)
@@ -157,10 +170,11 @@ func TestEmailOutagesSpendNoAttempts(t *testing.T) {
 	require.Zero(t, shop.Stop())
 	untrusting, _, _ := strings.Cut(shop.server.flag("smtp"), "&ca=")
 	shop.Instance = shop.system.Start(untrusting)
-	shop.buy()
+	withdrawn := shop.buy()
 	shop.await(`email_queue WHERE last_error LIKE '%certificate%' AND attempts = 0`, 1)
 	shop.setAddress(nil)
 	assert.Len(t, shop.drained(2), 1)
+	assert.Nil(t, shop.emailEffect(withdrawn).AppliedAt)
 }
 
 func TestRefusedEmailIsADeadLetterThatRedriveSends(t *testing.T) {
@@ -170,7 +184,7 @@ func TestRefusedEmailIsADeadLetterThatRedriveSends(t *testing.T) {
 	shop.server.replies.Store("typo@example.com", &smtp.SMTPError{Code: 550, Message: "no such user"})
 	id := shop.buy()
 	shop.await(`email_queue WHERE attempts = 1 AND due_at > queued_at + '4 s'`, 1)
-	assert.Contains(t, shop.Get("/purchases/"+id+"/trail").Text("effects"), "waiting to be sent: RCPT TO: 452")
+	assert.Contains(t, shop.emailEffect(id).Error, "waiting to be sent: RCPT TO: 452")
 	harness.Await(t, "one attempt is left", func() bool {
 		return shop.system.Count(`
 			WITH aged AS (UPDATE email_queue SET attempts = 17, due_at = now() WHERE lease_id IS NULL RETURNING 1)
@@ -182,7 +196,7 @@ func TestRefusedEmailIsADeadLetterThatRedriveSends(t *testing.T) {
 	shop.Post("/outbox/dead/all/redrive", "", nil).Expect(http.StatusOK)
 	shop.await(`outbox_parked WHERE NOT redriven AND last_error LIKE 'RCPT TO: 550%'`, 1)
 	assert.Contains(t, shop.Run("outbox", "dead").Stdout, "no such user")
-	assert.Contains(t, shop.Get("/purchases/"+id+"/trail").Text("effects"), "no such user")
+	assert.Contains(t, shop.emailEffect(id).Error, "no such user")
 
 	shop.setAddress("right@example.com")
 	shop.Post("/outbox/dead/all/redrive", "", nil).Expect(http.StatusOK)

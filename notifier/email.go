@@ -101,7 +101,11 @@ func (e *leasedEmail) record(ctx context.Context, pool *pgxpool.Pool, try EmailT
 	}
 	_, err := txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 		tag, err := tx.Exec(ctx, `DELETE FROM email_queue WHERE event_id = $1 AND lease_id = $2`, e.event.ID, e.lease)
-		if err == nil && tag.RowsAffected() == 1 && try.Outcome == EmailFailed {
+		switch {
+		case err != nil || tag.RowsAffected() == 0:
+		case try.Outcome == EmailSent:
+			tx.Queue(`INSERT INTO outbox_handled (consumer, event_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, sentMarker, e.event.ID)
+		case try.Outcome == EmailFailed:
 			err = outbox.GiveUp(tx, EmailConsumer, e.event, cause)
 		}
 		return struct{}{}, err
@@ -114,22 +118,4 @@ func (e *leasedEmail) record(ctx context.Context, pool *pgxpool.Pool, try EmailT
 func EmailLag(ctx context.Context, pool *pgxpool.Pool) (lag time.Duration, err error) {
 	err = pool.QueryRow(ctx, `SELECT now() - queued_at FROM email_queue WHERE attempts = 0 ORDER BY queued_at LIMIT 1`).Scan(&lag)
 	return lag, unlessNoRows(err)
-}
-
-// MarkUnsentEmails corrects the effects whose receipt is queued but not sent,
-// which their dedup marker alone would show as applied.
-func MarkUnsentEmails(ctx context.Context, pool *pgxpool.Pool, effects []outbox.Effect) error {
-	for i, effect := range effects {
-		if effect.Consumer != EmailConsumer || effect.AppliedAt == nil {
-			continue
-		}
-		var cause string
-		err := pool.QueryRow(ctx, `SELECT last_error FROM email_queue WHERE event_id = $1`, effect.EventID).Scan(&cause)
-		if err == nil {
-			effects[i].AppliedAt, effects[i].Error = nil, strings.TrimSuffix("waiting to be sent: "+cause, ": ")
-		} else if !errors.Is(err, pgx.ErrNoRows) {
-			return err
-		}
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
@@ -227,4 +228,21 @@ func TestTroubleIsShown(t *testing.T) {
 	database.Cut()
 	says("/console", "The database does not answer")
 	assert.Equal(t, http.StatusServiceUnavailable, operator.get(page).status)
+}
+
+func TestAnUnsentEmailIsNeitherAppliedNorADeadLetter(t *testing.T) {
+	t.Parallel()
+	system := harness.New(t)
+	mailServer := httptest.NewServer(nil) // never greets, so receipts wait
+	defer mailServer.Close()
+	shop := system.Start("--smtp-url", "smtp://"+mailServer.Listener.Addr().String()+"?tls=off&from=shop@example.com")
+	defer shop.Kill()
+	operator := signIn(t, shop, harness.OperatorToken)
+	shop.PutItem("potion", 0)
+	shop.Put("/users/alice/contact", harness.Object{"email": "alice@example.com"}).Expect(http.StatusOK)
+	for user, want := range map[string]string{"alice": "E-mail not yet accepted", "bob": "the user had no address"} {
+		page := "/console/purchase?id=" + shop.Buy(user, "potion").Expect(http.StatusCreated).Text("purchase_id")
+		harness.Await(t, user+"'s trail says "+want, func() bool { return strings.Contains(operator.page(page), want) })
+		assert.NotContains(t, operator.page(page), "failed")
+	}
 }
