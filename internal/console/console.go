@@ -11,12 +11,12 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/internal/campaign"
+	"github.com/purchased/purchased/internal/httpapi"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -126,19 +126,15 @@ func (c *console) serve(handle handler) http.Handler {
 
 // failure is the one place where an error becomes a page.
 func (c *console) failure(r *http.Request, err error) reply {
-	status, detail := http.StatusInternalServerError, "the service failed; its log has the cause"
+	status, detail := httpapi.StatusOf(err), "the service failed; its log has the cause"
 	refusal, refused := errors.AsType[*purchase.Refusal](err)
 	switch {
-	case refused && strings.HasSuffix(string(refusal.Code), string(codeNotFound)):
-		status, detail = http.StatusNotFound, refusal.Detail
-	case refused && refusal.Code == purchase.InvalidRequest:
-		status, detail = http.StatusBadRequest, refusal.Detail
 	case refused:
-		status, detail = http.StatusConflict, refusal.Detail
+		detail = refusal.Detail
 	case errors.Is(err, txretry.ErrCommitUnknown):
-		status, detail = http.StatusServiceUnavailable, "the action may or may not have taken effect; look before you repeat it"
-	case txretry.Transient(err):
-		status, detail = http.StatusServiceUnavailable, "the database did not answer in time; try again"
+		detail = "the action may or may not have taken effect; look before you repeat it"
+	case status == http.StatusServiceUnavailable:
+		detail = "the database did not answer in time; try again"
 	}
 	if !refused && !errors.Is(err, context.Canceled) {
 		c.logFailure(r, err)
