@@ -114,6 +114,11 @@ func (c *Content) expiredAt(now time.Time) bool {
 	return c.ExpiresAt != nil && !now.Before(*c.ExpiresAt)
 }
 
+// CanCancel holds unless the campaign is cancelled, or has paid everybody.
+func (c Campaign) CanCancel() bool {
+	return c.State != Cancelled && (c.State != Done || c.Delivery == OnClaim || c.Failed > 0)
+}
+
 func (c *Campaign) refuseIfCancelled() error {
 	if c.State == Cancelled {
 		return purchase.Refuse(WasCancelled, "campaign %q was cancelled, which is final; send under another id", c.ID)

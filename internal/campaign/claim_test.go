@@ -1,6 +1,7 @@
 package campaign_test
 
 import (
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -47,6 +48,39 @@ func TestAClaimEndsAtExpiryAndWaitsForRoom(t *testing.T) {
 	assert.EqualValues(t, "claimed", f.onlyMail(player(1)).RewardState)
 	assert.EqualValues(t, "expired", f.onlyMail(player(2)).RewardState)
 	f.requirePaid(1)
+}
+
+func TestRacingClaimsOfOneMailPayOnceAndGetOneAnswer(t *testing.T) {
+	const claimants = 24
+	f := newFixture(t)
+	withEvents := content(campaign.OnClaim)
+	withEvents.PublishEvents = true
+	f.start(withEvents, 1)
+	f.finish()
+	mail := f.onlyMail(player(1)).ID
+
+	// The lock keeps the first claim from winning before the others have begun.
+	unlock := f.lock(player(1))
+	answers := make([]campaign.Claim, claimants)
+	var claims sync.WaitGroup
+	defer claims.Wait()
+	defer unlock()
+	for n := range answers {
+		claims.Go(func() {
+			var err error
+			answers[n], err = f.Claim(t.Context(), player(1), mail)
+			assert.NoError(t, err)
+		})
+	}
+	const waitingClaims = `pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`
+	require.Eventually(t, func() bool { return f.count(waitingClaims) >= 2 }, time.Minute, time.Millisecond)
+	unlock()
+	claims.Wait()
+
+	assert.NotZero(t, answers[0].ClaimedAt)
+	assert.Equal(t, slices.Repeat(answers[:1], claimants), answers)
+	f.requirePaid(1)
+	assert.Equal(t, 1, f.count(`outbox_events`))
 }
 
 func TestNoClaimIsPaidAfterCancelReturns(t *testing.T) {

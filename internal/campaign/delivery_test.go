@@ -1,7 +1,7 @@
 package campaign_test
 
 import (
-	"context"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -113,17 +113,42 @@ func TestAFullWalletFailsAloneAndCanBeRetried(t *testing.T) {
 
 func TestALockedRecipientHoldsUpNobodyAndIsPaidLater(t *testing.T) {
 	f := newFixture(t)
-	rival, err := f.pool.Begin(t.Context())
-	require.NoError(t, err)
-	defer func() { _ = rival.Rollback(context.Background()) }()
-	_, err = rival.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; INSERT INTO wallets VALUES ('p00020', 'gold')`)
-	require.NoError(t, err)
+	unlock := f.lock(player(20))
 	f.start(content(campaign.OnGrant), 60)
 	waiting := f.workUntil(func(c campaign.Campaign) bool { return c.Delivered == 59 })
 	assert.Equal(t, campaign.Running, waiting.State)
-	require.NoError(t, rival.Commit(t.Context()))
+	unlock()
 	assert.Zero(t, f.finish().Failed)
 	f.requirePaid(60)
+}
+
+func TestARecipientWhoStaysLockedFailsAsBusyAndCanBeRetried(t *testing.T) {
+	f := newFixture(t)
+	unlock := f.lock(player(2))
+	f.start(content(campaign.OnGrant), 3)
+	f.workUntil(func(c campaign.Campaign) bool { return c.Delivered == 2 })
+	f.exec(fmt.Sprintf(`UPDATE campaign_chunks SET round = %d WHERE round > 0`, campaign.BusyRounds-1))
+	require.EqualValues(t, 1, f.finish().Failed)
+	assert.Equal(t, 1, f.count(fmt.Sprintf(`campaign_chunks WHERE round = %d`, campaign.BusyRounds)), "the last round was tried")
+	failures, err := f.Failures(t.Context(), id, "", 10)
+	require.NoError(t, err)
+	require.Len(t, failures, 1)
+	assert.Equal(t, campaign.Failure{User: player(2), Code: campaign.RecipientBusy, Detail: failures[0].Detail}, failures[0])
+	f.requirePaid(2)
+
+	unlock()
+	f.must(f.Retry(t.Context(), id))
+	assert.Zero(t, f.finish().Failed)
+	f.requirePaid(3)
+}
+
+func TestARecipientWhomTheDatabaseRefusesFailsAlone(t *testing.T) {
+	f := newFixture(t)
+	f.exec(`ALTER TABLE mailbox ADD CONSTRAINT no_mail CHECK (user_id <> 'p00004')`)
+	f.start(content(campaign.OnGrant), 9)
+	assert.EqualValues(t, 8, f.finish().Delivered)
+	assert.Equal(t, 1, f.count(`campaign_deliveries WHERE user_id = 'p00004' AND failure_code = 'delivery_error' AND failure_detail LIKE '%no_mail%'`))
+	f.requirePaid(8)
 }
 
 func TestEventsWaitForRoomInTheOutbox(t *testing.T) {

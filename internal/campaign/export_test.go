@@ -8,6 +8,8 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
+const BusyRounds = busyRounds
+
 // TakeTurn leases a lane as a worker would, and leaves the delivery for later.
 func TakeTurn(ctx context.Context, pool *pgxpool.Pool) (deliver func() error, err error) {
 	t, err := takeTurn(ctx, pool)

@@ -1,12 +1,14 @@
 package campaign_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
@@ -114,6 +116,18 @@ func (f *fixture) exec(sql string) {
 	f.t.Helper()
 	_, err := f.pool.Exec(f.t.Context(), sql)
 	require.NoError(f.t, err)
+}
+
+// lock holds a new user's row, as a transaction outside the service would.
+func (f *fixture) lock(user purchase.UserID) (unlock func()) {
+	f.t.Helper()
+	rival, err := pgx.ConnectConfig(f.t.Context(), f.pool.Config().ConnConfig)
+	require.NoError(f.t, err)
+	unlock = func() { _ = rival.Close(context.Background()) }
+	f.t.Cleanup(unlock)
+	_, err = rival.Exec(f.t.Context(), fmt.Sprintf(`BEGIN; INSERT INTO wallets VALUES ('%s', 'gold')`, user))
+	require.NoError(f.t, err)
+	return unlock
 }
 
 func (f *fixture) onlyMail(user purchase.UserID) notifier.Mail {

@@ -67,8 +67,7 @@ func (t *turn) giveBack(ctx context.Context, pool *pgxpool.Pool, stride int, res
 }
 
 // hold locks the lane, and reports whether it is still this turn's and still
-// open. It is an upsert, which finds its row without
-// a predicate lock.
+// open. It is an upsert, which finds its row without a predicate lock.
 func (t *turn) hold(ctx context.Context, tx *txretry.Tx) (bool, error) {
 	tag, err := tx.Exec(ctx, `
 		INSERT INTO campaign_lanes AS l (campaign_id, lane) VALUES ($1, $2)

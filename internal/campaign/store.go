@@ -152,7 +152,7 @@ func (s *Store) Pause(ctx context.Context, id purchase.CampaignID) (Campaign, er
 func (s *Store) Cancel(ctx context.Context, id purchase.CampaignID) (Campaign, error) {
 	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (Campaign, error) {
 		c, err := lock(ctx, tx, id)
-		if err != nil || c.State == Done && c.Delivery == OnGrant && c.Failed == 0 {
+		if err != nil || !c.CanCancel() {
 			return c, err
 		}
 		return settle(ctx, tx, id, Cancelled)

@@ -14,11 +14,6 @@ type campaignRow struct{ campaign.Campaign }
 func (c campaignRow) CanPause() bool  { return c.State == campaign.Running }
 func (c campaignRow) CanResume() bool { return c.State == campaign.Paused }
 
-// CanCancel holds for a finished campaign too, while its rewards can be recalled.
-func (c campaignRow) CanCancel() bool {
-	return c.State != campaign.Cancelled && (c.State != campaign.Done || c.Delivery == campaign.OnClaim)
-}
-
 func (c campaignRow) Tone() tone {
 	switch {
 	case c.State == campaign.Cancelled || c.Failed > 0:
