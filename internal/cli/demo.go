@@ -36,11 +36,11 @@ func (c *demoCommand) Run(ctx context.Context, env *Env) (err error) {
 	if err := os.Chmod(dir, 0o711); err != nil { // under root, PostgreSQL runs as another user
 		return err
 	}
-	servers, err := startMissingServers(ctx, devstack.Config{Dir: dir, Progress: env.Stderr}, &c.DatabaseURL, &c.AMQPURLs)
+	stopServers, err := startServersUnlessGiven(ctx, devstack.Config{Dir: dir, Progress: env.Stderr}, &c.DatabaseURL, &c.AMQPURLs)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, servers.Close()) }()
+	defer func() { err = errors.Join(err, stopServers()) }()
 
 	report, err := demo.Run(ctx, demo.Config{DatabaseURL: c.DatabaseURL, AMQPURLs: c.AMQPURLs, Child: []string{self, "demo", "--child"}})
 	if err != nil {

@@ -28,11 +28,11 @@ func (c *devCommand) Run(ctx context.Context, env *Env) (err error) {
 			return err
 		}
 	}
-	servers, err := startMissingServers(ctx, devstack.Config{Dir: c.Dir, Progress: env.Stderr}, &c.DatabaseURL, &c.AMQPURLs)
+	stopServers, err := startServersUnlessGiven(ctx, devstack.Config{Dir: c.Dir, Progress: env.Stderr}, &c.DatabaseURL, &c.AMQPURLs)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, servers.Close()) }()
+	defer func() { err = errors.Join(err, stopServers()) }()
 
 	if err := errors.Join(c.keepToken("service-token", &c.ServiceTokens), c.keepToken("operator-token", &c.OperatorTokens)); err != nil {
 		return err
@@ -49,26 +49,6 @@ func (c *devCommand) Run(ctx context.Context, env *Env) (err error) {
 		return err
 	}
 	return running.Run(ctx)
-}
-
-type closeFunc func() error
-
-func (f closeFunc) Close() error { return f() }
-
-// startMissingServers starts a private server for each URL that is empty, and fills it in.
-func startMissingServers(ctx context.Context, config devstack.Config, databaseURL *string, amqpURLs *[]string) (io.Closer, error) {
-	switch needsDatabase, needsBroker := *databaseURL == "", len(*amqpURLs) == 0; {
-	case needsDatabase && needsBroker:
-		stack, err := devstack.Start(ctx, config)
-		if err == nil {
-			*databaseURL, *amqpURLs = stack.Postgres.URL(), []string{stack.RabbitMQ.URL()}
-		}
-		return stack, err
-	case needsDatabase || needsBroker:
-		return nil, errors.New("give both PURCHASED_DATABASE_URL and PURCHASED_AMQP_URL to use your own servers, or neither to get private ones")
-	default:
-		return closeFunc(func() error { return nil }), nil
-	}
 }
 
 // keepToken fills in a token that stays the same from run to run, unless one was given.
