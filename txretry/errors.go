@@ -82,8 +82,7 @@ func isConflict(err error) bool {
 }
 
 func sqlState(err error) string {
-	var pgErr *pgconn.PgError
-	if errors.As(err, &pgErr) {
+	if pgErr, found := errors.AsType[*pgconn.PgError](err); found {
 		return pgErr.Code
 	}
 	return ""

@@ -50,9 +50,6 @@ func Pool(t testing.TB) *pgxpool.Pool {
 	return scoped(t, pool, drop, err)
 }
 
-// MustDatabaseURL is DatabaseURL for examples. It panics on failure.
-func MustDatabaseURL() (databaseURL string, drop func()) { return must(newDatabase()) }
-
 // MustPool is Pool for examples. It panics on failure.
 func MustPool() (pool *pgxpool.Pool, drop func()) { return must(newPool()) }
 

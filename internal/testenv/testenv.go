@@ -83,12 +83,6 @@ func OwnPostgres(t testing.TB) *devstack.Postgres {
 	return own(t, devstack.StartPostgres, (*devstack.Postgres).Close)
 }
 
-// OwnRabbitMQ is OwnStack for RabbitMQ alone.
-func OwnRabbitMQ(t testing.TB) *devstack.RabbitMQ {
-	t.Helper()
-	return own(t, devstack.StartRabbitMQ, discardRabbitMQ)
-}
-
 // discardRabbitMQ skips the slow clean shutdown, as the data is not wanted.
 func discardRabbitMQ(r *devstack.RabbitMQ) error { return errors.Join(r.Kill(), r.Close()) }
 
