@@ -59,8 +59,7 @@ func TestCampaignSurvivesKillsOnTwoInstances(t *testing.T) {
 	t.Log("done after", time.Since(started), peakMemory(shops[0]), peakMemory(shops[1]))
 	assertPaidOnce(t, system, players)
 	assert.Equal(t, players, system.Count(`SELECT count(*) FROM mailbox`))
-	audit := system.Run("audit")
-	assert.Zero(t, audit.ExitCode, audit.Stdout+audit.Stderr)
+	system.RequireCleanAudit()
 }
 
 func TestCampaignClaimsAtOnceOnTwoInstancesPayOnce(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -25,9 +26,7 @@ func draftCampaign(shop *harness.Instance, players int, terms harness.Object) {
 	content := harness.Object{"subject": "Sorry", "body": "For the outage.", "reward": harness.Object{
 		"currencies": harness.Object{"gold": 100}, "items": harness.Object{"potion": 2},
 	}}
-	for field, value := range terms {
-		content[field] = value
-	}
+	maps.Copy(content, terms)
 	shop.Put("/campaigns/sorry", content).Expect(http.StatusOK)
 	shop.Post("/campaigns/sorry/recipients", "", playerList(players)).Expect(http.StatusOK)
 }
@@ -59,9 +58,7 @@ func TestCampaignFailureAtRecipient600ThenRetryPaysEachOnce(t *testing.T) {
 	t.Parallel()
 	system := harness.New(t)
 	shop := system.Start()
-	system.Exec(`
-		CREATE FUNCTION refuse_mail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'this mailbox is broken'; END $$;
-		CREATE TRIGGER broken BEFORE INSERT ON mailbox FOR EACH ROW WHEN (new.user_id = 'p0000600') EXECUTE FUNCTION refuse_mail()`)
+	broken := system.SetTrap(harness.Snare{On: "INSERT ON mailbox", When: "NEW.user_id = 'p0000600'", Raise: harness.PlainError})
 	draftCampaign(shop, 1000, nil)
 	steerCampaign(shop, "start").Expect(http.StatusOK)
 
@@ -72,10 +69,11 @@ func TestCampaignFailureAtRecipient600ThenRetryPaysEachOnce(t *testing.T) {
 	failures := harness.List[map[string]string](shop.Client, "/campaigns/sorry/failures")
 	if assert.Len(t, failures, 1) {
 		assert.Equal(t, "p0000600", failures[0]["user_id"])
-		assert.Contains(t, failures[0]["detail"], "this mailbox is broken")
+		assert.Equal(t, "delivery_error", failures[0]["code"])
+		assert.Contains(t, failures[0]["detail"], "caught in a trap")
 	}
 
-	system.Exec(`DROP TRIGGER broken ON mailbox`)
+	broken.Disarm()
 	steerCampaign(shop, "retry").Expect(http.StatusOK)
 	steerCampaign(shop, "retry").Expect(http.StatusOK)
 	done = awaitCampaign(t, shop)

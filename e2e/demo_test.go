@@ -32,18 +32,16 @@ func startDemo(t *testing.T, system *harness.System, args ...string) (command *e
 func assertDemoLeftNothing(t *testing.T, system *harness.System, name string) {
 	t.Helper()
 	assert.Zero(t, system.Count(`SELECT count(*) FROM pg_namespace WHERE nspname = $1`, name))
-	conn, err := amqp.Dial(system.AMQPURL)
-	require.NoError(t, err)
-	defer conn.Close()
-	channel := func() *amqp.Channel { // each refusal closes its channel
-		opened, err := conn.Channel()
-		require.NoError(t, err)
-		return opened
+	for _, exchange := range []string{name, name + ".bundles"} {
+		system.OnBroker(func(channel *amqp.Channel) {
+			assert.ErrorContains(t, channel.ExchangeDeclarePassive(exchange, amqp.ExchangeTopic, true, false, false, false, nil), "NOT_FOUND")
+		})
 	}
-	assert.ErrorContains(t, channel().ExchangeDeclarePassive(name, amqp.ExchangeTopic, true, false, false, false, nil), "NOT_FOUND")
 	for _, queue := range []string{name + ".mail", name + ".sales"} {
-		_, err := channel().QueueDeclarePassive(queue, true, false, false, false, nil)
-		assert.ErrorContains(t, err, "NOT_FOUND")
+		system.OnBroker(func(channel *amqp.Channel) {
+			_, err := channel.QueueDeclarePassive(queue, true, false, false, false, nil)
+			assert.ErrorContains(t, err, "NOT_FOUND")
+		})
 	}
 }
 

@@ -22,8 +22,8 @@ func startDev(t *testing.T, dir string) (*exec.Cmd, []string) {
 	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
 	require.NoError(t, err)
 	defer output.Close()
-	dev := exec.Command(harness.Binary(t), "dev", "--dir", dir, "--listen", "127.0.0.1:0", "--database-url=", "--amqp-url=")
-	dev.Dir, dev.Stdout, dev.Stderr = t.TempDir(), output, output
+	dev := exec.Command(harness.Binary(t), "dev", "--dir", dir, "--listen", "127.0.0.1:0")
+	dev.Dir, dev.Env, dev.Stdout, dev.Stderr = t.TempDir(), harness.Environ(), output, output
 	require.NoError(t, dev.Start())
 	t.Cleanup(func() {
 		_ = dev.Process.Signal(syscall.SIGINT) // it has ended already if the test passed

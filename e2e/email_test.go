@@ -1,14 +1,12 @@
 package e2e
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/emersion/go-smtp"
-	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -104,19 +102,8 @@ func TestEmailIsSentOnceDespiteRedeliveryAndCompetition(t *testing.T) {
 	t.Parallel()
 	const purchases = 30
 	shop := startEmailShop(t, "smtp")
-	rival := shop.system.Start(shop.server.flag("smtp"), "--roles=consumers")
-	conn, err := amqp.Dial(shop.system.AMQPURL)
-	require.NoError(t, err)
-	defer conn.Close()
-	channel, err := conn.Channel()
-	require.NoError(t, err)
-	shop.buy()
-	shop.drained(1) // so the exchange exists
-	copies, err := channel.QueueDeclare("", false, true, true, false, nil)
-	require.NoError(t, err)
-	require.NoError(t, channel.QueueBind(copies.Name, "#", "purchased.events", false, nil))
-	deliveries, err := channel.Consume(copies.Name, "", true, false, false, false, nil)
-	require.NoError(t, err)
+	rival := shop.system.Start(shop.server.flag("smtp"), consumersOnly)
+	tap := shop.system.NewCrowd().Tap
 
 	shop.server.hold.Lock()
 	for range purchases {
@@ -125,15 +112,14 @@ func TestEmailIsSentOnceDespiteRedeliveryAndCompetition(t *testing.T) {
 	harness.Await(t, "both instances are sending", func() bool { return shop.server.held.Load() == 8 })
 	shop.system.AwaitEffects() // the slow server delays nothing else
 	shop.server.hold.Unlock()
-	shop.drained(1 + purchases)
+	shop.drained(purchases)
 
-	for range purchases {
-		again := amqp.Publishing{Body: (<-deliveries).Body}
-		require.NoError(t, channel.PublishWithContext(context.Background(), "", "purchased.email", false, false, again))
+	for _, event := range tap.Events() {
+		shop.system.Enqueue("purchased.email", event.Body)
 	}
 	const dropped = `consumer_duplicates_dropped_total{consumer="email"}`
-	harness.Await(t, "the copies are dropped", func() bool { return shop.Metric(dropped)+rival.Metric(dropped) >= purchases })
-	assert.Len(t, shop.drained(1+purchases), 1+purchases)
+	harness.Await(t, "the copies are dropped", func() bool { return sumOfSeries(dropped, shop.Instance, rival) >= purchases })
+	assert.Len(t, shop.drained(purchases), purchases)
 }
 
 func TestEmailIsRepeatedOnlyWhenTheFinalDotGoesUnanswered(t *testing.T) {

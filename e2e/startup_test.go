@@ -68,8 +68,7 @@ func TestSIGTERMLetsAnAcceptedRequestFinish(t *testing.T) {
 	_, err = blocker.Exec(t.Context(), `LOCK TABLE outcomes`)
 	require.NoError(t, err)
 
-	answered := make(chan harness.Response, 1)
-	go func() { answered <- shop.Buy("ann", "gem") }()
+	answer := meanwhile(func() harness.Response { return shop.Buy("ann", "gem") })
 	harness.Await(t, "the purchase waits", func() bool {
 		return system.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%key_hash%'`) > 0
 	})
@@ -77,7 +76,7 @@ func TestSIGTERMLetsAnAcceptedRequestFinish(t *testing.T) {
 	harness.Await(t, "the shutdown begins", func() bool { return strings.Contains(shop.Log(), "shutting down") })
 	require.NoError(t, blocker.Rollback(t.Context()))
 
-	(<-answered).Expect(http.StatusCreated)
+	answer().Expect(http.StatusCreated)
 	assert.Zero(t, shop.Stop())
 	assert.Equal(t, 1, shop.Run("health").ExitCode)
 }

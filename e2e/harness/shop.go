@@ -2,6 +2,7 @@ package harness
 
 import (
 	"crypto/rand"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -21,9 +22,7 @@ func (c *Client) PutItem(id string, price int64, terms ...Object) {
 	c.t.Helper()
 	item := Object{"name": "The " + id, "price": price}
 	for _, more := range terms {
-		for field, value := range more {
-			item[field] = value
-		}
+		maps.Copy(item, more)
 	}
 	c.Put("/items/"+url.PathEscape(id), item).Expect(http.StatusOK)
 }

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
+	"github.com/purchased/purchased/internal/devstack"
 	"github.com/purchased/purchased/internal/testenv"
 )
 
@@ -84,11 +86,21 @@ func On(t testing.TB, databaseURL, amqpURL string) *System {
 	return &System{t: t, DatabaseURL: databaseURL, AMQPURL: amqpURL, DB: pool}
 }
 
+// Environ is the environment without the developer's own settings, which could
+// point a test at a real mail server or collector.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		isSetting := strings.HasPrefix(name, "PURCHASED_") || strings.HasPrefix(name, "OTEL_")
+		return isSetting && name != devstack.PostgresBinVar && name != devstack.RabbitMQBinVar
+	})
+}
+
 // Command prepares a run of the binary with the system's settings. Flags override them.
 func (s *System) Command(args ...string) *exec.Cmd {
 	s.t.Helper()
 	command := exec.CommandContext(context.Background(), Binary(s.t), args...)
-	command.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0",
+	command.Env = append(Environ(), "GORACE=atexit_sleep_ms=0",
 		"PURCHASED_DATABASE_URL="+s.DatabaseURL, "PURCHASED_AMQP_URL="+s.AMQPURL, "PURCHASED_LISTEN=127.0.0.1:0",
 		"PURCHASED_SERVICE_TOKEN="+ServiceToken, "PURCHASED_OPERATOR_TOKEN="+OperatorToken)
 	return command

@@ -142,15 +142,6 @@ func TestARecipientWhoStaysLockedFailsAsBusyAndCanBeRetried(t *testing.T) {
 	f.requirePaid(3)
 }
 
-func TestARecipientWhomTheDatabaseRefusesFailsAlone(t *testing.T) {
-	f := newFixture(t)
-	f.exec(`ALTER TABLE mailbox ADD CONSTRAINT no_mail CHECK (user_id <> 'p00004')`)
-	f.start(content(campaign.OnGrant), 9)
-	assert.EqualValues(t, 8, f.finish().Delivered)
-	assert.Equal(t, 1, f.count(`campaign_deliveries WHERE user_id = 'p00004' AND failure_code = 'delivery_error' AND failure_detail LIKE '%no_mail%'`))
-	f.requirePaid(8)
-}
-
 func TestEventsWaitForRoomInTheOutbox(t *testing.T) {
 	f := newFixture(t)
 	f.exec(`INSERT INTO outbox_events (event_id, type, data) SELECT n, 'other', '{}' FROM generate_series(1, 1000) n`)

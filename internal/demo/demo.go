@@ -29,7 +29,7 @@ type Report struct {
 	BulkMail   []BulkResult     `json:"bulk_mail"`
 }
 
-// Run works in a schema, an exchange and queues of its own, and removes them.
+// Run works in a schema, exchanges and queues of its own, and removes them.
 func Run(ctx context.Context, config Config) (report Report, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the demo did not finish in %v", timeout))
 	defer cancel()
