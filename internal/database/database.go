@@ -4,6 +4,8 @@ package database
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,13 +32,17 @@ SELECT set_config('enable_seqscan', 'off', false),
        set_config('TimeZone', 'UTC', false),
        set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`
 
-// Open returns a pool of up to size connections. It does not connect yet.
-// Times read through it are in UTC.
+// Open returns a pool of up to size connections. It fails if the database
+// cannot be reached, or with ErrSharedSessions. Times read through it are in UTC.
 func Open(ctx context.Context, url string, size int32) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("the database URL names a file that cannot be read: %w", unreadable)
+	}
 	if err != nil {
 		// The parser hides passwords only as well as it understood the text.
-		return nil, errors.New("the database URL is not of the form postgres://user:password@host:port/database?option=value, or names a file that cannot be read")
+		return nil, errors.New("the database URL is not of the form postgres://user:password@host:port/database?option=value, " +
+			"or has a bad option, such as an unknown sslmode or an sslrootcert that is not PEM")
 	}
 	config.MaxConns = size
 	config.PingTimeout = pingTimeout
@@ -51,6 +57,9 @@ func Open(ctx context.Context, url string, size int32) (*pgxpool.Pool, error) {
 		})
 		_, err := conn.Exec(ctx, sessionSQL)
 		return err
+	}
+	if err := requireOwnSessions(ctx, &config.ConnConfig.Config); err != nil {
+		return nil, err
 	}
 	return pgxpool.NewWithConfig(ctx, config)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -56,12 +57,32 @@ func New(config Config) (*Broker, error) {
 		return nil, errors.New("rabbitmq: a URL and an exchange are required")
 	}
 	for i, url := range config.URLs {
-		if _, err := amqp.ParseURI(url); err != nil {
-			// The parser's own error would repeat the password.
-			return nil, fmt.Errorf("rabbitmq: URL %d is not of the form amqp://user:password@host:port/vhost", i+1)
+		if err := checkURL(url); err != nil {
+			return nil, fmt.Errorf("rabbitmq: URL %d %w", i+1, err)
 		}
 	}
 	return &Broker{config: config}, nil
+}
+
+func checkURL(url string) error {
+	uri, err := amqp.ParseURI(url)
+	if err != nil {
+		// The parser's own error would repeat the password.
+		return errors.New("is not of the form amqp://user:password@host:port/vhost")
+	}
+	for _, file := range []string{uri.CACertFile, uri.CertFile, uri.KeyFile} {
+		if file == "" {
+			continue
+		}
+		// The client would ignore the file, and send the password in the clear.
+		if uri.Scheme != "amqps" {
+			return errors.New("names a certificate, but only amqps:// uses TLS")
+		}
+		if _, err := os.ReadFile(file); err != nil {
+			return fmt.Errorf("names a file that cannot be read: %w", err)
+		}
+	}
+	return nil
 }
 
 // A link is a connection with one channel.
