@@ -29,7 +29,7 @@ test: servers
 lint:
 	@scripts/install.sh golangci-lint
 	go build -o bin/retrycheck ./txretry/cmd/retrycheck
-	set -e; for module in $(dir $(wildcard go.mod bench/go.mod)); do (cd $$module; \
+	set -e; for module in . bench; do (cd $$module; \
 		go vet ./...; \
 		go vet -vettool="$(CURDIR)/bin/retrycheck" ./...; \
 		golangci-lint run --config "$(CURDIR)/.golangci.yml" ./...); \
@@ -41,7 +41,7 @@ dist-%: NAME = purchased-$(VERSION)-$*
 dist-%:
 	mkdir -p dist/$(NAME)/scripts
 	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(GO_BUILD) -o dist/$(NAME)/purchased .
-	cp LICENSE $(wildcard README.md) dist/$(NAME)/
+	cp -R LICENSE *.md openapi.yaml docs deploy dist/$(NAME)/
 	cp scripts/install.sh dist/$(NAME)/scripts/
 	tar -C dist -czf dist/$(NAME).tar.gz $(NAME)
 	rm -r dist/$(NAME)

@@ -47,6 +47,8 @@ conda_create() {
 # Debian starts a server as it installs it, and RabbitMQ listens on every
 # interface. policy-rc.d is Debian's way to say no to that.
 apt_install() (
+	[ -z "$sudo" ] || have sudo ||
+		fail "$* is needed, and apt-get needs root: have an administrator run this script, or install micromamba, which needs no root"
 	say "installing $* with apt-get, without starting system services"
 	policy=/usr/sbin/policy-rc.d
 	if [ ! -e $policy ]; then

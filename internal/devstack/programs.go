@@ -57,7 +57,7 @@ func (i installation) find() (string, error) {
 	if at := slices.IndexFunc(dirs, i.isIn); at >= 0 {
 		return dirs[at], nil
 	}
-	return "", fmt.Errorf("%s is not installed: run scripts/install.sh from the source tree, or set %s to the directory that holds %s",
+	return "", fmt.Errorf("%s is not installed: run scripts/install.sh, from the clone or the archive, or set %s to the directory that holds %s",
 		i.product, i.variable, i.program)
 }
 
