@@ -3,8 +3,6 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"time"
 
@@ -12,18 +10,11 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/campaign"
-	"github.com/purchased/purchased/internal/campaign/roster"
 	"github.com/purchased/purchased/purchase"
 )
 
-const (
-	// An upload may take long, but may not fall silent for longer than this.
-	uploadSilence = 20 * time.Second
-	// A client that is still sending may miss the answer, so a refused file is read on for a while.
-	uploadLinger = 2 * time.Second
-	// Time to put ten million failed recipients back in line.
-	retryTimeout = 10 * time.Minute
-)
+// Time to put ten million failed recipients back in line.
+const retryTimeout = 10 * time.Minute
 
 type campaignAPI struct{ store *campaign.Store }
 
@@ -43,10 +34,6 @@ func (a *api) campaignRoutes() {
 	a.unboundedRoute(http.MethodPost, one+"/retry", access.Operator, h.retry)
 	a.route(http.MethodGet, one+"/failures", access.Operator, h.failures)
 	a.route(http.MethodPost, "/users/:user_id/mail/:mail_id/claim", access.Service, h.claim)
-}
-
-func campaignID(c echo.Context) (purchase.CampaignID, error) {
-	return pathID[purchase.CampaignID](c, "campaign_id")
 }
 
 func onCampaign(act func(context.Context, purchase.CampaignID) (campaign.Campaign, error)) echo.HandlerFunc {
@@ -104,7 +91,7 @@ func (h campaignAPI) failures(c echo.Context) error {
 }
 
 func (h campaignAPI) claim(c echo.Context) error {
-	user, err := pathID[purchase.UserID](c, "user_id")
+	user, err := userID(c)
 	if err := cmp.Or(err, readJSON(c, &struct{}{})); err != nil {
 		return err
 	}
@@ -114,63 +101,4 @@ func (h campaignAPI) claim(c echo.Context) error {
 		return err
 	}
 	return writeJSON(c, http.StatusOK, claim)
-}
-
-var errFileTooLarge = purchase.Refuse(codeBodyTooLarge, "the file is over the limit of 1 GiB; delete the columns other than the ids")
-
-func (h campaignAPI) upload(c echo.Context) error {
-	id, idErr := campaignID(c)
-	parameters, err := query(c, "column", "replace")
-	if err := cmp.Or(idErr, err, allowTime(c, campaign.MaxUploadTime)); err != nil {
-		return err
-	}
-	replace := parameters.Get("replace")
-	switch {
-	case replace != "" && replace != "true" && replace != "false":
-		return purchase.Invalid("replace must be true or false")
-	case c.Request().ContentLength > roster.MaxBytes:
-		return errFileTooLarge
-	}
-	body := &uploadBody{
-		body:    http.MaxBytesReader(c.Response().Writer, c.Request().Body, roster.MaxBytes),
-		control: http.NewResponseController(c.Response().Writer),
-	}
-	result, err := h.store.Upload(c.Request().Context(), id, body, campaign.UploadOptions{Column: parameters.Get("column"), Replace: replace == "true"})
-	if err != nil {
-		body.linger()
-		return err
-	}
-	return writeJSON(c, http.StatusOK, result)
-}
-
-// An uploadBody extends the connection's read deadline for as long as bytes come.
-type uploadBody struct {
-	body    io.Reader
-	control *http.ResponseController
-	ended   bool
-}
-
-func (u *uploadBody) Read(into []byte) (int, error) {
-	if err := u.control.SetReadDeadline(time.Now().Add(uploadSilence)); err != nil {
-		return 0, err
-	}
-	n, err := u.body.Read(into)
-	u.ended = err != nil
-	switch {
-	case err == nil:
-		return n, nil
-	case errors.Is(err, io.EOF):
-		// The server reads on to notice a hang-up, and a timeout there would cancel the request.
-		return n, cmp.Or(u.control.SetReadDeadline(time.Time{}), io.EOF)
-	case errors.As(err, new(*http.MaxBytesError)):
-		return n, errFileTooLarge
-	default:
-		return n, purchase.Invalid("the file stopped arriving before its end, and nothing was added; send it again")
-	}
-}
-
-func (u *uploadBody) linger() {
-	if !u.ended && u.control.SetReadDeadline(time.Now().Add(uploadLinger)) == nil {
-		_, _ = io.Copy(io.Discard, u.body) // the refusal stands, whatever happens here
-	}
 }

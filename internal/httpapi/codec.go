@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -21,15 +21,22 @@ import (
 
 const maxBodyBytes = 64 << 10
 
-var strictly = json.RejectUnknownMembers(true)
+var (
+	strictly        = json.RejectUnknownMembers(true)
+	errBodyTooLarge = purchase.Refuse(codeBodyTooLarge, "the body is over the limit of %d bytes", maxBodyBytes)
+)
 
 // readJSON decodes the body, whatever its Content-Type. No body is an empty object.
 func readJSON(c echo.Context, into any) error {
+	if c.Request().ContentLength > maxBodyBytes {
+		return errBodyTooLarge
+	}
 	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, c.Request().Body, maxBodyBytes))
-	var tooLarge *http.MaxBytesError
 	switch {
-	case errors.As(err, &tooLarge):
-		return purchase.Refuse(codeBodyTooLarge, "the body is over the limit of %d bytes", maxBodyBytes)
+	case errors.As(err, new(*http.MaxBytesError)):
+		return errBodyTooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return purchase.Invalid("the request took over %v to arrive; send it again", readTimeout)
 	case err != nil:
 		return purchase.Invalid("the body did not arrive whole; send it again")
 	}
@@ -104,34 +111,6 @@ func valueOr[T any](field *T, otherwise T) T {
 		return otherwise
 	}
 	return *field
-}
-
-// pathID returns a path parameter that is an id.
-func pathID[ID ~string](c echo.Context, name string) (ID, error) {
-	text := c.Param(name)
-	// Echo routes on the raw path only if there is one, and then leaves it encoded.
-	if c.Request().URL.RawPath != "" {
-		text, _ = url.PathUnescape(text) // net/http has refused a malformed path
-	}
-	return ID(text), purchase.CheckID(name, text)
-}
-
-// query returns the parameters, and refuses any that is unknown or repeated: a
-// misspelt filter would otherwise give a wrong answer that looks right.
-func query(c echo.Context, known ...string) (url.Values, error) {
-	values, err := url.ParseQuery(c.Request().URL.RawQuery)
-	if err != nil {
-		return nil, purchase.Invalid("the query is malformed: %v", err)
-	}
-	for name, given := range values {
-		if !slices.Contains(known, name) {
-			return nil, purchase.Invalid("the parameter %.50q is unknown; this route takes %s", name, strings.Join(known, ", "))
-		}
-		if len(given) > 1 {
-			return nil, purchase.Invalid("the parameter %q is repeated", name)
-		}
-	}
-	return values, nil
 }
 
 func writeJSON(c echo.Context, status int, value any) error {

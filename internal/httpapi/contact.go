@@ -17,7 +17,7 @@ func (a *api) contactRoutes() {
 }
 
 func (a *api) putContact(c echo.Context) error {
-	user, err := pathID[purchase.UserID](c, "user_id")
+	user, err := userID(c)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (a *api) historyRoutes() {
 
 func userPage[T any, K comparable](fetch func(context.Context, purchase.UserID, K, int) ([]T, error), keyOf func(T) K, filters ...string) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		user, err := pathID[purchase.UserID](c, "user_id")
+		user, err := userID(c)
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func userPage[T any, K comparable](fetch func(context.Context, purchase.UserID, 
 }
 
 func (a *api) wallet(c echo.Context) error {
-	user, err := pathID[purchase.UserID](c, "user_id")
+	user, err := userID(c)
 	if err != nil {
 		return err
 	}

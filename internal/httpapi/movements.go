@@ -80,7 +80,7 @@ func (a *api) adjust(c echo.Context, command func(purchase.Credit) purchase.Comm
 		Currency *purchase.Currency `json:"currency"`
 		Reason   string             `json:"reason"`
 	}
-	user, err := pathID[purchase.UserID](c, "user_id")
+	user, err := userID(c)
 	if err := cmp.Or(err, readJSON(c, &body)); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (a *api) consume(c echo.Context) error {
 		Item     looseID            `json:"item_id"`
 		Quantity *purchase.Quantity `json:"quantity"`
 	}
-	user, err := pathID[purchase.UserID](c, "user_id")
+	user, err := userID(c)
 	if err := cmp.Or(err, readJSON(c, &body)); err != nil {
 		return err
 	}
@@ -112,12 +112,6 @@ func (a *api) refund(c echo.Context) error {
 		return err
 	}
 	return a.submit(c, request)
-}
-
-// purchaseID is zero for what cannot be an id, and no purchase has that one.
-func purchaseID(c echo.Context) purchase.EntryID {
-	id, _ := purchase.ParseEntryID(c.Param("purchase_id"))
-	return id
 }
 
 func (a *api) submit(c echo.Context, request purchase.Request) (err error) {

@@ -26,10 +26,7 @@ func (s *Service) addCampaigns() {
 		s.repeat("deliver campaigns", func(ctx context.Context) (bool, error) {
 			worked, err := worker.Step(ctx)
 			if !worked && err == nil {
-				select {
-				case <-time.After(campaignPoll):
-				case <-ctx.Done():
-				}
+				rest(ctx, campaignPoll)
 			}
 			return true, err
 		})

@@ -93,20 +93,15 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 	if err := migrations.Apply(ctx, s.pool); err != nil {
 		return fmt.Errorf("prepare the database: %w", err)
 	}
-	s.server = &http.Server{
-		Handler: s.observers.traceRequests(httpapi.New(httpapi.Config{
-			Pool: s.pool, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
-			OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
-		})),
-		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       10 * time.Second,
-		WriteTimeout:      30 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    16 << 10,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	routes := httpapi.New(httpapi.Config{
+		Pool: s.pool, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
+		OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
+	})
+	s.server = httpapi.NewServer(s.observers.traceRequests(routes), s.log)
+	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen); err != nil {
+		return fmt.Errorf("%w; PURCHASED_LISTEN names another address", err)
 	}
-	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen)
-	return err
+	return nil
 }
 
 // Address is where the service listens.

@@ -42,11 +42,15 @@ func (s *Service) repeat(name string, step func(context.Context) (more bool, err
 				s.log.WarnContext(ctx, "background work failed and will be tried again", "code", "UPKEEP_FAILED", "work", name, "error", err)
 			}
 			if err != nil || !more {
-				select {
-				case <-time.After(upkeepInterval):
-				case <-ctx.Done():
-				}
+				rest(ctx, upkeepInterval)
 			}
 		}
 	})
+}
+
+func rest(ctx context.Context, length time.Duration) {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
 }
