@@ -828,6 +828,7 @@ components:
         applied_at: {type: string, format: date-time, nullable: true}
         error: {type: string}
     Reward:
+      description: From 1 to 100 currencies and items in all.
       type: object
       additionalProperties: false
       properties:
@@ -838,8 +839,8 @@ components:
       additionalProperties: false
       required: [subject, body, reward]
       properties:
-        subject: {type: string}
-        body: {type: string}
+        subject: {type: string, description: At most 256 bytes.}
+        body: {type: string, description: At most 16 KiB.}
         reward: {$ref: '#/components/schemas/Reward'}
         delivery: {type: string, enum: [grant, claim], default: grant}
         expires_at: {type: string, format: date-time, nullable: true}
