@@ -3,11 +3,11 @@ package lab
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/prometheus/procfs"
 )
@@ -38,29 +38,58 @@ func (c CPU) MicrosEach(before CPU, n int) CPU {
 	}
 }
 
-// CPU is the time used so far. A server's includes its children's, living or not.
-func (l *Lab) CPU(services ...*Service) (used CPU) {
-	const ticksPerSecond = 100
+// family is a process and its descendants, parents first.
+func family(pid int) []procfs.ProcStat {
+	var members []procfs.ProcStat
+	children := map[int][]procfs.ProcStat{}
 	processes, _ := procfs.AllProcs()
-	stats, children := map[int]procfs.ProcStat{}, map[int][]int{}
 	for _, process := range processes {
-		if stat, err := process.Stat(); err == nil {
-			stats[stat.PID], children[stat.PPID] = stat, append(children[stat.PPID], stat.PID)
+		if stat, err := process.Stat(); err == nil && stat.PID == pid {
+			members = append(members, stat)
+		} else if err == nil {
+			children[stat.PPID] = append(children[stat.PPID], stat)
 		}
 	}
-	var family func(pid int) float64
-	family = func(pid int) float64 {
-		seconds := stats[pid].CPUTime() + float64(stats[pid].CUTime+stats[pid].CSTime)/ticksPerSecond
-		for _, child := range children[pid] {
-			seconds += family(child)
-		}
-		return seconds
+	for i := 0; i < len(members); i++ {
+		members = append(members, children[members[i].PID]...)
 	}
+	return members
+}
+
+// secondsUsed includes the children's, living or not.
+func secondsUsed(pid int) (seconds float64) {
+	const ticksPerSecond = 100
+	for _, member := range family(pid) {
+		seconds += member.CPUTime() + float64(member.CUTime+member.CSTime)/ticksPerSecond
+	}
+	return seconds
+}
+
+// CPU is the time used so far.
+func (l *Lab) CPU(services ...*Service) (used CPU) {
 	for _, service := range services {
-		used.Service += family(service.cmd.Process.Pid)
+		used.Service += secondsUsed(service.cmd.Process.Pid)
 	}
-	used.Client, used.Postgres, used.RabbitMQ = stats[os.Getpid()].CPUTime(), family(l.PostgresPID), family(l.RabbitMQPID)
+	if self, err := procfs.Self(); err == nil {
+		stat, _ := self.Stat()
+		used.Client = stat.CPUTime()
+	}
+	used.Postgres, used.RabbitMQ = secondsUsed(l.PostgresPID), secondsUsed(l.RabbitMQPID)
 	return used
+}
+
+// Hold suspends a service and the lab's PostgreSQL, so that their vacuums and
+// checkpoints take nothing from a run in another lab. After some seconds the
+// broker would take the service for dead.
+func (l *Lab) Hold(service *Service) (release func()) {
+	held := append(family(service.cmd.Process.Pid), family(l.PostgresPID)...)
+	signal := func(signal syscall.Signal) {
+		for _, process := range held {
+			_ = syscall.Kill(process.PID, signal) // it may have ended
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func() { signal(syscall.SIGCONT) }
 }
 
 // Describe names the machine, the versions, and any setting that is not a default.

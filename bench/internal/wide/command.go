@@ -12,7 +12,8 @@ import (
 	"github.com/purchased/purchased/bench/internal/report"
 )
 
-// Command grows one database through the API, and measures on the way.
+// Command grows three shops through the API, each on servers of its own, and
+// measures them by turns: a machine's speed drifts while a database grows.
 type Command struct {
 	lab.Options
 	report.Command
@@ -27,14 +28,14 @@ type Command struct {
 	Waiting int           `default:"1000000" help:"Events that wait while the monitoring pages are measured."`
 
 	Connections int           `default:"64" help:"The client's connections."`
-	Samples     int           `default:"300" help:"Requests to each read. Writes get a tenth, and commands a hundredth."`
-	RunLength   time.Duration `default:"5s" help:"Length of one throughput run, and of one step of the soak."`
+	Samples     int           `default:"600" help:"Requests to each read. Writes get a twentieth, and commands a two-hundredth."`
+	RunLength   time.Duration `default:"4s" help:"Length of one run on the fresh database, and of one step of the soak."`
+	Sustain     time.Duration `default:"5m" help:"Time under load while the largest size's throughput is measured: one cycle of PostgreSQL's checkpoints."`
 }
 
 // A study is a command at work, with all that it has measured so far.
 type study struct {
 	*Command
-	lab     *lab.Lab
 	machine string
 
 	sizes      []*size // almost empty, middle, largest
@@ -43,55 +44,49 @@ type study struct {
 	soak       []soakStep
 }
 
-// Run runs the command.
+// Run runs the command. Only the largest shop heeds --keep and --attach.
 func (c *Command) Run(ctx context.Context) error {
-	if min(c.Items, c.Users) < currencies || min(c.History, c.Waiting, c.Connections, c.Samples) < 1 || c.RunLength <= 0 {
+	if min(c.Items, c.Users) < currencies || min(c.History, c.Waiting, c.Connections, c.Samples) < 1 || min(c.RunLength, c.Sustain) <= 0 {
 		return fmt.Errorf("items and users must be at least %d, and the other sizes above zero", currencies)
 	}
-	return lab.With(ctx, c.Options, func(l *lab.Lab) (err error) {
-		s := &study{Command: c, lab: l, throughput: map[string]report.Sample{}}
-		if s.machine, err = l.Describe(ctx); err != nil {
+	s := &study{Command: c, throughput: map[string]report.Sample{}}
+	passing := c.Options
+	passing.Keep, passing.Attach = false, ""
+	few, many := population{users: currencies, items: currencies, history: 10}, population{users: c.Users, items: c.Items, history: c.History}
+
+	return s.withShop(ctx, c.Options, many, func(large *shop) (err error) {
+		if s.machine, err = large.lab.Describe(ctx); err != nil {
 			return err
 		}
-		err = s.inSteps(ctx, population{users: currencies, items: currencies, history: 10},
-			step{"an almost empty database", s.measureSize},
-			step{"a long outbox", s.measureBacklog})
-		if err == nil {
-			err = s.inSteps(ctx, population{users: c.Users, items: c.Items, history: c.History},
-				step{"fresh throughput", s.measureThroughput(fresh)},
-				step{"load to the middle size", s.grow(c.Middle, 0)},
-				step{"the middle size", s.measureSize},
-				step{"the soak", s.grow(c.Largest, c.Soak)},
-				step{"throughput after the soak", s.measureThroughput(soaked)},
-				step{"the largest size", s.measureSize})
-		}
-		fmt.Print("\n", report.Markdown(s.results()...))
-		return err
+		defer func() { fmt.Print("\n", report.Markdown(s.results()...)) }()
+		return s.withShop(ctx, passing, many, func(other *shop) error {
+			return s.withShop(ctx, passing, few, func(empty *shop) error {
+				return s.inSteps(ctx,
+					step{"the soak", func() error { return large.grow(ctx, c.Largest, c.Soak, s.recordSoak) }},
+					step{"throughput, against a fresh database", func() error { return s.measureThroughput(ctx, large, other) }},
+					step{"load to the middle size", func() error { return other.grow(ctx, c.Middle, 0, func(soakStep) error { return nil }) }},
+					step{"every interface", func() error { return s.measureSizes(ctx, empty, other, large) }},
+					step{"a long outbox", func() error { return s.measureBacklog(ctx, empty) }})
+			})
+		})
 	})
 }
 
 type step struct {
 	name string
-	take func(context.Context, *shop) error
+	take func() error
 }
 
 // inSteps goes on past a step that fails, as a large database is dear to make again.
-func (s *study) inSteps(ctx context.Context, people population, steps ...step) (failures error) {
-	started := time.Now()
-	sh, err := s.openShop(ctx, people)
-	if err != nil {
-		return fmt.Errorf("fill the shop: %w", err)
-	}
-	defer sh.close()
-	fmt.Printf("Filled the shop in %v.\n", time.Since(started).Round(time.Second))
+func (s *study) inSteps(ctx context.Context, steps ...step) (failures error) {
 	for _, next := range steps {
 		fmt.Printf("== %s\n", next.name)
-		started = time.Now()
-		if err := errors.Join(next.take(ctx, sh), s.save()); err != nil {
+		started := time.Now()
+		if err := errors.Join(next.take(), s.save()); err != nil {
 			fmt.Fprintf(os.Stderr, "%s FAILED: %v\n", next.name, err)
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", next.name, err))
 		}
-		if ctx.Err() != nil || sh.service == nil {
+		if ctx.Err() != nil {
 			break
 		}
 		fmt.Printf("That took %v.\n", time.Since(started).Round(time.Second))

@@ -28,7 +28,7 @@ func (t *tour) consolePages() {
 	})
 	t.read("GET /console/dead/skip", "", fixed("/console/dead/skip?id="+waiting))
 	t.write("POST /console/dead/redrive", http.StatusSeeOther, "reason=benchmark", func(int) string { return "/console/dead/redrive?id=" + letter() })
-	busy := "?id=" + t.busyCampaign(t.prefix+"steered")
+	busy := "?id=" + t.busyCampaign(tourPrefix+"steered")
 	steer := func(action string) {
 		t.write("POST /console/campaigns/"+action, http.StatusSeeOther, "", fixed("/console/campaigns/"+action+busy))
 	}
@@ -42,7 +42,7 @@ func (t *tour) consolePages() {
 
 // command times a whole process. Its further arguments, if any, come from more.
 func (t *tour) command(name string, more func(n int) []string) {
-	t.measure("`purchased "+name+"`", false, max(t.samples/100, 1), func(n int) func() error {
+	t.measure("`purchased "+name+"`", false, max(t.samples/200, 1), func(n int) func() error {
 		argv := append([]string{t.lab.Binary}, strings.Fields(name)...)
 		if more != nil {
 			argv = append(argv, more(n)...)
@@ -80,9 +80,9 @@ func (t *tour) commands() {
 	file := filepath.Join(t.lab.Dir, "recipients.csv")
 	t.fail(os.WriteFile(file, []byte(lab.RecipientFile(firstUsers(campaignSize))), 0o600))
 	t.command("campaign send", func(n int) []string {
-		return []string{fmt.Sprint(t.prefix, "sent", n), "--recipients", file, "--subject=A gift", "--body=For you.", "--currency=coin0=5", "--yes"}
+		return []string{fmt.Sprint(tourPrefix, "sent", n), "--recipients", file, "--subject=A gift", "--body=For you.", "--currency=coin0=5", "--yes"}
 	})
-	busy := t.busyCampaign(t.prefix + "commanded")
+	busy := t.busyCampaign(tourPrefix + "commanded")
 	for _, name := range []string{"pause", "status", "failures", "resume", "retry", "cancel"} {
 		t.command("campaign "+name, func(int) []string { return []string{busy} })
 	}

@@ -22,11 +22,18 @@ func (s *study) results() []report.Result {
 	return results
 }
 
+func sizeHeader(sizes []*size, corner string) []string {
+	header := []string{corner}
+	for _, at := range sizes {
+		header = append(header, report.Text("%d purchases", at.Purchases))
+	}
+	return header
+}
+
 // bySize makes a table with a row for each name and a column for each size.
 func bySize[T any](sizes []*size, corner string, list func(*size) []T, cell func(T) (name, text string)) report.Table {
-	table := report.Table{Header: []string{corner}}
+	table := report.Table{Header: sizeHeader(sizes, corner)}
 	for column, at := range sizes {
-		table.Header = append(table.Header, report.Text("%d purchases", at.Purchases))
 		for _, element := range list(at) {
 			name, text := cell(element)
 			row := slices.IndexFunc(table.Rows, func(row []string) bool { return row[0] == name })
@@ -69,7 +76,8 @@ func judgeReads(result *report.Result, what string, timings []timing) {
 
 func (s *study) readsResult() report.Result {
 	result := report.Result{Name: "interfaces", Title: "Routes, console pages and commands"}
-	result.Method = report.Text("One client, on an idle service: %d requests to each read, fewer if they take over %v in all. The catalogue has %d items"+
+	result.Method = report.Text("One client, on idle services: %d requests to each read, fewer if they take over %v in all. The sizes take turns"+
+		" request by request. The catalogue has %d items"+
 		" in %d currencies. One id in %d has %d bytes. Of %d users, a hundredth makes a tenth of the purchases. Pages are those of one more user,"+
 		" with %d purchases and mails. The almost empty database has none of this bulk. Floods use %d connections.",
 		s.Samples, patience, s.Items, currencies, longEvery, longestID, s.Users, s.History, s.Connections)
@@ -112,20 +120,17 @@ func (s *study) backlogResult() report.Result {
 
 func (s *study) soakResult() report.Result {
 	result := report.Result{Name: "soak", Title: "Growth and soak", Runs: s.throughput}
-	result.Method = report.Text("The database grows through the API, on %d connections, with a pause to measure the middle size. Throughput counts until"+
-		" mail and counter are applied, over %d runs of %v; the fresh database holds only the catalogue, the wallets and the large user's history.",
-		s.Connections, throughputRuns, s.RunLength)
-	if len(s.throughput[fresh]) > 0 {
-		result.Note("fresh throughput", s.throughput[fresh].Show("%.0f", " /s"))
-	}
+	result.Method = report.Text("The database grows through the API, on %d connections. It then has %d turns of %v, each followed by %v on a database"+
+		" that began with only the catalogue, the wallets and the large user's history. The large one's processes are suspended meanwhile."+
+		" Throughput counts until mail and counter are applied.", s.Connections, throughputRounds, s.Sustain/throughputRounds, s.RunLength)
 	if len(s.soak) == 0 {
 		return result
 	}
 	end := s.soak[len(s.soak)-1]
-	if after := s.throughput[soaked]; len(after) > 0 && len(s.throughput[fresh]) > 0 {
-		share := 100 * after.Median() / s.throughput[fresh].Median()
-		result.Judge(report.Text("throughput at %d purchases, after %.1f minutes of load", end.Purchases, end.Seconds/60),
-			"at least 75% of fresh", report.Text("%.0f%%: %s", share, after.Show("%.0f", " /s")), share >= 75)
+	if after, before := s.throughput[soaked], s.throughput[fresh]; len(after) > 0 {
+		share := report.Each(after.Over(before), func(ratio float64) float64 { return 100 * ratio })
+		result.Judge(report.Text("throughput from %d purchases on, after %.1f minutes of load", end.Purchases, end.Seconds/60), "at least 75% of fresh",
+			report.Text("%s: %.0f /s against %.0f /s", share.Show("%.0f", "%"), after.Median(), before.Median()), share.Median() >= 75)
 	}
 	if quarter := len(s.soak) / 4; quarter > 0 {
 		memory := report.Each(s.soak, func(step soakStep) float64 { return step.MemoryMB })
@@ -153,23 +158,29 @@ func (s *study) soakResult() report.Result {
 }
 
 func (s *study) scansResult() report.Result {
-	result := report.Result{Name: "scans", Title: "Audit and export", Method: "One run. Memory is the command's for the audit, and the service's for an export."}
-	result.Tables = []report.Table{bySize(s.sizes, "time, peak memory", func(at *size) []scan { return at.Scans }, func(job scan) (string, string) {
-		return "`" + job.Name + "`", report.Text("%.2f s, %s", job.Seconds, report.Megabytes(job.PeakMB))
-	})}
+	result := report.Result{Name: "scans", Title: "Audit and export", Method: "One run at the largest size, between two at the middle size." +
+		" Memory is the command's for the audit, and the service's for an export."}
 	if len(s.sizes) <= largest {
 		return result
 	}
+	table := report.Table{Header: sizeHeader(s.sizes, "time, peak memory")}
 	data := float64(s.sizes[largest].Purchases) / float64(s.sizes[middle].Purchases)
-	for _, late := range s.sizes[largest].Scans {
-		for _, early := range s.sizes[middle].Scans {
-			if slower := late.Seconds / early.Seconds; early.Name == late.Name {
-				result.Judge("`"+late.Name+"`", "linear: time for each purchase within 1.5×; under 200 MB",
-					report.Text("%.1f× the time for %.1f× the purchases; %s", slower, data, report.Megabytes(late.PeakMB)),
-					slower <= growthLimit*data && late.PeakMB > 0 && late.PeakMB < 200)
-			}
+	for _, job := range scanJobs {
+		if slices.ContainsFunc(s.sizes, func(at *size) bool { return len(at.Scans[job].Seconds) == 0 }) {
+			continue
 		}
+		row := []string{"`" + job + "`"}
+		for _, at := range s.sizes {
+			row = append(row, report.Text("%.2f s, %s", at.Scans[job].Seconds.Median(), report.Megabytes(at.Scans[job].PeakMB)))
+		}
+		table.Rows = append(table.Rows, row)
+		early, late := s.sizes[middle].Scans[job], s.sizes[largest].Scans[job]
+		slower := late.Seconds.Median() / early.Seconds.Median()
+		result.Judge(row[0], "linear: time for each purchase within 1.5×; under 200 MB",
+			report.Text("%.1f× the time for %.1f× the purchases; %s", slower, data, report.Megabytes(late.PeakMB)),
+			slower <= growthLimit*data && late.PeakMB > 0 && late.PeakMB < 200)
 	}
+	result.Tables = []report.Table{table}
 	return result
 }
 

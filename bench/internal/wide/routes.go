@@ -46,8 +46,8 @@ func (t *tour) shopRoutes() {
 	t.read("GET /purchases/{purchase_id}", "", func(n int) string { return "/purchases/" + old(n) })
 	t.read("GET /purchases/{purchase_id}/trail", "", func(n int) string { return "/purchases/" + old(n) + "/trail" })
 
-	bought := t.prefix + "0"
-	t.write("PUT /items/{item_id}", http.StatusOK, `{"name":"New","price":1,"currency":"coin0"}`, func(n int) string { return fmt.Sprint("/items/", t.prefix, n) })
+	bought := tourPrefix + "0"
+	t.write("PUT /items/{item_id}", http.StatusOK, `{"name":"New","price":1,"currency":"coin0"}`, func(n int) string { return fmt.Sprint("/items/", tourPrefix, n) })
 	t.write("POST /purchase", http.StatusCreated, fmt.Sprintf(`{"user_id":%q,"item_id":%q,"quantity":2}`, largeUser, bought), fixed("/purchase"))
 	recent := t.texts(`SELECT entry_id FROM ledger WHERE user_id = $1 AND kind = 'purchase' AND item_id = $2`, largeUser, bought)
 	// Half are refunded, so that goods are left to consume.
@@ -84,19 +84,19 @@ func (t *tour) busyCampaign(id string) string {
 func (t *tour) campaignRoutes() {
 	const route = " /campaigns/{campaign_id}"
 	at := func(suffix string) func(int) string {
-		return func(n int) string { return fmt.Sprint("/campaigns/", t.prefix, n, suffix) }
+		return func(n int) string { return fmt.Sprint("/campaigns/", tourPrefix, n, suffix) }
 	}
 	t.write("PUT"+route, http.StatusOK, fmt.Sprintf(rewardContent, "claim"), at(""))
 	t.write("POST"+route+"/recipients", http.StatusOK, lab.RecipientFile(append(firstUsers(campaignSize), largeUser)), at("/recipients"))
 	t.write("POST"+route+"/start", http.StatusOK, "", at("/start"))
 	for n := range t.writes() + 1 {
-		t.fail(t.service.Deliver(t.ctx, fmt.Sprint(t.prefix, n), campaignSize+1))
+		t.fail(t.service.Deliver(t.ctx, fmt.Sprint(tourPrefix, n), campaignSize+1))
 	}
-	mail := t.texts(`SELECT mail_id FROM mailbox WHERE user_id = $1 AND starts_with(campaign_id, $2)`, largeUser, t.prefix)
+	mail := t.texts(`SELECT mail_id FROM mailbox WHERE user_id = $1 AND starts_with(campaign_id, $2)`, largeUser, tourPrefix)
 	t.write("POST /users/{user_id}/mail/{mail_id}/claim", http.StatusOK, "", func(n int) string { return ofLargeUser + "/mail/" + mail(n) + "/claim" })
 	t.write("POST"+route+"/retry", http.StatusOK, "", at("/retry"))
 
-	busy := "/campaigns/" + t.busyCampaign(t.prefix+"busy")
+	busy := "/campaigns/" + t.busyCampaign(tourPrefix+"busy")
 	t.write("POST"+route+"/pause", http.StatusOK, "", fixed(busy+"/pause"))
 	t.read("GET /campaigns", "", fixed("/campaigns"))
 	t.read("GET"+route, "", fixed(busy))

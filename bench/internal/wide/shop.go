@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/purchased/purchased/bench/internal/lab"
 	"github.com/purchased/purchased/bench/internal/load"
@@ -66,26 +67,28 @@ type shop struct {
 	db          *lab.Database
 	service     *lab.Service
 	connections int
+	runLength   time.Duration
 }
 
-func (s *study) openShop(ctx context.Context, people population) (*shop, error) {
-	db, err := s.lab.Fresh(ctx, s.Binary)
-	if err != nil {
-		return nil, err
-	}
-	sh := &shop{population: people, lab: s.lab, db: db, connections: s.Connections}
-	if err := sh.fill(ctx); err != nil {
-		sh.close()
-		return nil, err
-	}
-	return sh, nil
-}
-
-func (sh *shop) close() {
-	if sh.service != nil {
-		sh.service.Kill()
-	}
-	sh.db.Close()
+// withShop calls use with a filled shop, on servers that no other shop has.
+func (s *study) withShop(ctx context.Context, options lab.Options, people population, use func(*shop) error) error {
+	return lab.With(ctx, options, func(l *lab.Lab) error {
+		db, err := l.Fresh(ctx, s.Binary)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		sh := &shop{population: people, lab: l, db: db, connections: s.Connections, runLength: s.RunLength}
+		defer func() {
+			if sh.service != nil {
+				sh.service.Kill()
+			}
+		}()
+		if err := sh.fill(ctx); err != nil {
+			return fmt.Errorf("fill the shop: %w", err)
+		}
+		return use(sh)
+	})
 }
 
 func (sh *shop) restart(ctx context.Context, flags ...string) (err error) {

@@ -1,18 +1,15 @@
 package wide
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/purchased/purchased/bench/internal/lab"
 	"github.com/purchased/purchased/bench/internal/load"
 	"github.com/purchased/purchased/bench/internal/report"
 )
@@ -23,7 +20,7 @@ type size struct {
 	Bytes     map[string]int // by table, with its indexes
 	Timings   []timing
 	Floods    []flood
-	Scans     []scan
+	Scans     map[string]scan // by job
 }
 
 type flood struct {
@@ -31,17 +28,41 @@ type flood struct {
 	Rate, P99 float64
 }
 
-// A scan is a job that reads the whole ledger.
-type scan struct {
-	Name            string
-	Seconds, PeakMB float64
+// measureSizes takes the shops from the smallest to the largest.
+func (s *study) measureSizes(ctx context.Context, shops ...*shop) (failures error) {
+	var tours []*tour
+	for _, sh := range shops {
+		at, err := sh.weigh(ctx)
+		if err != nil {
+			return err
+		}
+		t, err := newTour(ctx, sh, s.Samples)
+		if err != nil {
+			return err
+		}
+		s.sizes, tours = append(s.sizes, at), append(tours, t)
+	}
+	inStep(tours, func(t *tour) {
+		t.shopRoutes()
+		t.campaignRoutes()
+		t.outboxRoutes()
+		t.consolePages()
+		t.commands()
+	})
+	// Each part goes ahead whatever became of the last: a size is dear to reach again.
+	for i, t := range tours {
+		s.sizes[i].Timings = t.timings
+		failures = errors.Join(failures, t.failures, t.floods(ctx, s.sizes[i]))
+	}
+	failures = errors.Join(failures, s.measureScans(tours))
+	return errors.Join(failures, tours[largest].checkCoverage())
 }
 
-func (s *study) measureSize(ctx context.Context, sh *shop) (err error) {
-	at := &size{Bytes: map[string]int{}}
-	s.sizes = append(s.sizes, at)
+// weigh also ends the writing that the load left behind.
+func (sh *shop) weigh(ctx context.Context) (at *size, err error) {
+	at = &size{Bytes: map[string]int{}, Scans: map[string]scan{}}
 	if at.Purchases, err = sh.settle(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	var table string
 	var stored int
@@ -50,25 +71,10 @@ func (s *study) measureSize(ctx context.Context, sh *shop) (err error) {
 		at.Bytes[table] = stored
 		return nil
 	})
-	if err := errors.Join(err, sh.db.Checkpoint(ctx)); err != nil {
-		return err
-	}
-	t, err := newTour(ctx, sh, len(s.sizes), s.Samples)
-	if err != nil {
-		return err
-	}
-	t.shopRoutes()
-	t.campaignRoutes()
-	t.outboxRoutes()
-	t.consolePages()
-	t.commands()
-	at.Timings = t.timings
-	// Each part goes ahead whatever became of the last: a size is dear to reach again.
-	failures := errors.Join(t.failures, s.floods(ctx, sh, at), s.scans(ctx, t, at))
-	return errors.Join(failures, t.checkCoverage())
+	return at, errors.Join(err, sh.db.Checkpoint(ctx))
 }
 
-func (s *study) floods(ctx context.Context, sh *shop, at *size) error {
+func (sh *shop) floods(ctx context.Context, at *size) error {
 	const keys = 100
 	replay := func(n int, r *load.Request) {
 		r.Key = strconv.AppendInt(r.Key[:0], int64(n%keys), 10)
@@ -77,7 +83,7 @@ func (s *study) floods(ctx context.Context, sh *shop, at *size) error {
 	}
 	soldOut := func(_ int, r *load.Request) { r.Buy(user(sh.skewedUser()), soldOutItem) }
 	for i, plan := range []load.Plan{{Shape: replay}, {Shape: soldOut, Want: http.StatusConflict}} {
-		plan.Duration = s.RunLength * 2 / 5
+		plan.Duration = sh.runLength / 2
 		seen, err := sh.load(ctx, plan)
 		if err != nil {
 			return err
@@ -89,41 +95,6 @@ func (s *study) floods(ctx context.Context, sh *shop, at *size) error {
 	return nil
 }
 
-// lines counts the lines written to it.
-type lines int
-
-func (l *lines) Write(text []byte) (int, error) {
-	*l += lines(bytes.Count(text, []byte("\n")))
-	return len(text), nil
-}
-
-func (s *study) scans(ctx context.Context, t *tour, at *size) (failures error) {
-	record := func(name string, done lab.Finished, err error) {
-		if failures = errors.Join(failures, err); err == nil {
-			fmt.Printf("%s: %v, %s\n", name, done.Took.Round(time.Millisecond), report.Megabytes(done.PeakMB))
-			at.Scans = append(at.Scans, scan{name, done.Took.Seconds(), done.PeakMB})
-		}
-	}
-	if _, err := t.settle(ctx); err != nil {
-		return err
-	}
-	done, err := s.lab.Command(ctx, t.db, t.service, s.Binary, "audit")
-	record("purchased audit", done, err)
-	for _, path := range []string{"/ledger.csv", "/sales.csv"} {
-		var written lines
-		done, err := t.service.Watch(func() error {
-			_, err := t.service.Call(ctx, lab.Call{Method: http.MethodGet, Path: path, Into: &written})
-			return err
-		})
-		if err == nil && path == "/ledger.csv" {
-			err = t.db.Expect(ctx, map[string]int{`SELECT count(*) FROM ledger`: int(written) - 1})
-		}
-		t.visited["GET "+path] = true
-		record("GET "+path, done, err)
-	}
-	return failures
-}
-
 // measureBacklog leaves the shop with no dispatcher, and with events of no purchase.
 func (s *study) measureBacklog(ctx context.Context, sh *shop) error {
 	if err := sh.restart(ctx, "--roles=api"); err != nil {
@@ -132,7 +103,7 @@ func (s *study) measureBacklog(ctx context.Context, sh *shop) error {
 	if err := sh.db.Preload(ctx, s.Waiting, func() string { return user(rand.IntN(s.Users)) }); err != nil {
 		return err
 	}
-	t, err := newTour(ctx, sh, 0, s.Samples)
+	t, err := newTour(ctx, sh, s.Samples)
 	if err != nil {
 		return err
 	}

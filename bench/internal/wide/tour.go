@@ -18,6 +18,9 @@ import (
 // A slow interface gets fewer samples, so that it cannot hold up the rest.
 const patience = 2 * time.Second
 
+// tourPrefix begins the ids of a tour's campaigns and items.
+const tourPrefix = "tour-"
+
 // A timing is the latency of one interface for a lone client, in milliseconds.
 type timing struct {
 	Name     string
@@ -30,18 +33,20 @@ type timing struct {
 type tour struct {
 	*shop
 	ctx     context.Context
-	prefix  string // sets this tour's campaigns and items apart
 	samples int
 	session http.Header
+	// giveWay lets other tours catch up with a place.
+	giveWay func(place) bool
+	reads   int // begun so far
 
 	visited  map[string]bool
 	timings  []timing
 	failures error
 }
 
-func newTour(ctx context.Context, sh *shop, number, samples int) (*tour, error) {
+func newTour(ctx context.Context, sh *shop, samples int) (*tour, error) {
 	t := &tour{
-		shop: sh, ctx: ctx, prefix: fmt.Sprint("tour", number, "-"), samples: samples, visited: map[string]bool{},
+		shop: sh, ctx: ctx, samples: samples, visited: map[string]bool{}, giveWay: func(place) bool { return true },
 		session: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
 	}
 	answer, err := sh.service.Call(ctx, t.signIn())
@@ -58,16 +63,23 @@ func (t *tour) fail(err error) { t.failures = errors.Join(t.failures, err) }
 
 // measure times the function that prepare returns for each sample. Sample 0 is a warm-up.
 func (t *tour) measure(name string, isRead bool, samples int, prepare func(n int) func() error) {
+	if isRead {
+		t.reads++
+	}
 	var latencies load.Latencies
-	for n, began := 0, time.Now(); n <= samples && (n < 2 || time.Since(began) < patience); n++ {
+	var spent time.Duration
+	for n := 0; n <= samples && spent < patience; n++ {
+		if isRead {
+			t.giveWay(place{t.reads, n})
+		}
 		visit := prepare(n)
 		started := time.Now()
 		if err := visit(); err != nil {
 			t.fail(fmt.Errorf("%s: %w", name, err))
 			return
 		}
-		if n > 0 {
-			latencies = append(latencies, time.Since(started))
+		if took := time.Since(started); n > 0 {
+			latencies, spent = append(latencies, took), spent+took
 		}
 	}
 	measured := timing{name, isRead, len(latencies), latencies.Millis(.5), latencies.Millis(.99)}
@@ -95,7 +107,7 @@ func (t *tour) read(route, variant string, path func(n int) string) {
 	t.request(route, variant, true, t.samples, func(n int) lab.Call { return lab.Call{Path: path(n)} })
 }
 
-func (t *tour) writes() int { return max(t.samples/10, 4) }
+func (t *tour) writes() int { return max(t.samples/20, 4) }
 
 func (t *tour) write(route string, want int, body string, path func(n int) string) {
 	t.request(route, "", false, t.writes(), func(n int) lab.Call { return lab.Call{Path: path(n), Body: body, Want: want} })
