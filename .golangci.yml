@@ -58,6 +58,7 @@ linters:
           allow:
             - github.com/purchased/purchased/internal/columns
             - github.com/purchased/purchased/internal/migrate
+            - github.com/purchased/purchased/internal/storable
             - github.com/purchased/purchased/outbox
             - github.com/purchased/purchased/txretry
           deny:

@@ -15,9 +15,11 @@ const (
 	// A count is reused for this many times as long as it took, so that counting
 	// uses at most 2% of a processor however often it is asked for.
 	reuseFactor = 50
+	// A count that met a stalled server must not freeze the figures for minutes.
+	longestReuse = 15 * time.Second
 	// A reader waits for a new count only if it is likely to come this soon.
 	countPatience = 5 * time.Millisecond
-	countTimeout  = 3 * time.Second
+	countTimeout  = 10 * time.Second
 )
 
 // A BacklogSampler keeps the outbox's size cheap to ask for, even when it is huge.
@@ -41,7 +43,7 @@ func NewBacklogSampler(pool *pgxpool.Pool) *BacklogSampler { return &BacklogSamp
 func (s *BacklogSampler) Recent() (backlog outbox.Backlog, known bool) {
 	if last := s.last.Load(); last == nil {
 		<-s.counting.DoChan("", s.count)
-	} else if time.Since(last.ended) > reuseFactor*last.took || !last.known {
+	} else if time.Since(last.ended) > min(reuseFactor*last.took, longestReuse) || !last.known {
 		if counted := s.counting.DoChan("", s.count); last.took < countPatience {
 			select {
 			case <-counted:

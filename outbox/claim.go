@@ -16,8 +16,10 @@ import (
 // waits for its longest run. This keeps one busy aggregate from stalling others.
 const maxRun = 16
 
-// A lost claim or settlement only repeats a publication, so neither waits for the disk.
-const relaxedCommitSQL = `SET LOCAL synchronous_commit = off`
+// A lost claim or settlement only repeats a publication, so neither waits for the
+// disk. A synchronous standby is waited for: the primary shows a commit whose own
+// wait was cut short, and a promotion would lose it after its event had gone out.
+const relaxedCommitSQL = `SELECT set_config('synchronous_commit', 'off', true) WHERE current_setting('synchronous_standby_names') = ''`
 
 // The row comparison, in place of aggregate = due.aggregate, leaves the planner
 // no way to the predecessor but one step back in outbox_events_order.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/purchased/purchased/internal/storable"
 	"github.com/purchased/purchased/txretry"
 	"github.com/purchased/purchased/txretry/txretrytest"
 )
@@ -103,7 +104,7 @@ func FuzzDecodeMessage(f *testing.F) {
 			return
 		}
 		for _, text := range []string{decoded.ID, decoded.Type, decoded.Aggregate} {
-			require.Equal(t, storable(text), text, "this could not be marked or parked")
+			require.Equal(t, storable.Text(text), text, "this could not be marked or parked")
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/storable"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -73,7 +74,7 @@ SELECT 'redrive', $3, * FROM (TABLE events UNION ALL TABLE messages) letters`
 // reason, and returns how many there were.
 func Redrive(ctx context.Context, pool *pgxpool.Pool, letters Selection, reason string) (int64, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (int64, error) {
-		tag, err := tx.Exec(ctx, redriveSQL, letters.first, letters.last, storable(reason))
+		tag, err := tx.Exec(ctx, redriveSQL, letters.first, letters.last, storable.Text(reason))
 		return tag.RowsAffected(), err
 	}, readCommitted)
 }
@@ -98,7 +99,7 @@ func Skip(ctx context.Context, pool *pgxpool.Pool, letters Selection, reason str
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (skipped int64, err error) {
 		var freed []string
 		tx.Queue(steadyPlansSQL)
-		err = tx.QueryRow(ctx, skipSQL, letters.first, letters.last, storable(reason)).Scan(&skipped, &freed)
+		err = tx.QueryRow(ctx, skipSQL, letters.first, letters.last, storable.Text(reason)).Scan(&skipped, &freed)
 		tx.Queue(wakeSQL, freed, maxRun)
 		return skipped, err
 	}, readCommitted)

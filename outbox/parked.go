@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/purchased/purchased/internal/storable"
 )
 
 const (
@@ -23,7 +25,7 @@ func (c *Consumer) park(ctx context.Context, message Message, cause error) error
 	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
 	_, err := c.Pool.Exec(ctx, parkSQL, c.Name, event.ID, event.Aggregate, event.Type,
-		storable(message.TraceParent), message.Body, storable(cause.Error()))
+		storable.Text(message.TraceParent), message.Body, storable.Text(cause.Error()))
 	if err == nil {
 		c.log().ErrorContext(ctx, "a message was parked", "code", codeDeadLetter, "event", event.ID, "error", cause)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"embed"
 	"io/fs"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -40,9 +39,3 @@ SELECT set_config('enable_seqscan', 'off', true),
 // readCommitted is pinned, whatever the server's default: the outbox's own
 // statements rely on row locks and on a new snapshot for each statement.
 var readCommitted = txretry.WithIsolation(pgx.ReadCommitted)
-
-// storable makes any text fit a text column, so that recording a failure cannot fail.
-func storable(text string) string {
-	const maxBytes = 2000
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxBytes)], "\x00", "\uFFFD"), "\uFFFD")
-}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/purchased/purchased/internal/storable"
 )
 
 // ErrRejected marks a publishing error as the fault of the message itself.
@@ -110,7 +112,7 @@ func (d *Dispatcher) record(settled *settlement, event leasedEvent, err error) S
 	}
 	dead := event.attempts+1 >= d.config.MaxAttempts
 	settled.faults = append(settled.faults, fault{
-		seq: event.seq, dead: dead, cause: storable(err.Error()),
+		seq: event.seq, dead: dead, cause: storable.Text(err.Error()),
 		retryIn: fullJitter(d.config.FirstBackoff, d.config.MaxBackoff, event.attempts),
 	})
 	if dead {

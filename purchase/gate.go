@@ -49,6 +49,6 @@ func LimitLockWaits(tx *txretry.Tx, patience time.Duration) {
 
 // IsLockTimeout reports whether another transaction held a lock for too long.
 func IsLockTimeout(err error) bool {
-	var pgErr *pgconn.PgError
-	return errors.As(err, &pgErr) && pgErr.Code == "55P03"
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == "55P03"
 }

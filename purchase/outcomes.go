@@ -70,8 +70,7 @@ func (s *Shop) resolve(ctx context.Context, requests []keyedRequest, next *forec
 }
 
 func violated(err error) (constraint string) {
-	var pgErr *pgconn.PgError
-	if errors.As(err, &pgErr) {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return pgErr.ConstraintName
 	}
 	return ""
@@ -84,6 +83,9 @@ func (s *Shop) replayPinned(ctx context.Context, requests []keyedRequest, positi
 		keys[i] = requests[position].keyHash
 	}
 	pins, err := s.readPins(ctx, keys)
+	if err == nil && len(pins) > 0 {
+		err = AwaitStandby(ctx, s.pool)
+	}
 	if err != nil {
 		return nil, err
 	}

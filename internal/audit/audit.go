@@ -83,18 +83,15 @@ func inSnapshot(ctx context.Context, pool *pgxpool.Pool, options Options, read f
 		}
 		return read(snapshot)
 	})
-	if isUndefinedTable(err) {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == undefinedTable {
 		return fmt.Errorf("this is not a shop's database, or `purchased migrate` has not run on it: %w", err)
 	}
 	return err
 }
 
-const mayIdleSQL = `set_config('idle_in_transaction_session_timeout', '0', true)`
+const undefinedTable = "42P01"
 
-func isUndefinedTable(err error) bool {
-	var pgErr *pgconn.PgError
-	return errors.As(err, &pgErr) && pgErr.Code == "42P01"
-}
+const mayIdleSQL = `set_config('idle_in_transaction_session_timeout', '0', true)`
 
 func examine(ctx context.Context, snapshot pgx.Tx, options Options) (report Report, err error) {
 	err = snapshot.QueryRow(ctx, `SELECT now(), count(*), count(*) FILTER (WHERE kind = 'purchase') FROM ledger`).

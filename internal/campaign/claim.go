@@ -27,8 +27,11 @@ type Claim struct {
 // and gives the same answer either way. It waits for a locked user until ctx ends.
 func (s *Store) Claim(ctx context.Context, user purchase.UserID, mail purchase.EntryID) (Claim, error) {
 	claim, content, err := s.findClaim(ctx, user, mail)
-	if err != nil || !claim.ClaimedAt.IsZero() {
-		return claim, err
+	if err != nil {
+		return Claim{}, err
+	}
+	if !claim.ClaimedAt.IsZero() {
+		return claim, purchase.AwaitStandby(ctx, s.pool)
 	}
 	id := claim.Campaign
 	err = backoff.Retry(func() error {
