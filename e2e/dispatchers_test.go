@@ -126,7 +126,7 @@ func TestDispatcherFrozenPastItsLeaseLeavesFinishedEventsFinished(t *testing.T) 
 	frozen.Signal(syscall.SIGCONT)
 	s.buy("alice") // only the thawed one can publish this, after its old batch
 	s.crowd.Verify()
-	assert.Equal(t, 4, s.Count(`SELECT count(*) FROM outbox_finished`))
+	assert.Equal(t, 4, s.Count(`SELECT count(*) FROM outbox_finished, unnest(event_ids)`))
 }
 
 // A frozen process sees on its own clock that its lease is over. Here only the

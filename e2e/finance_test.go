@@ -88,9 +88,9 @@ func TestItemSalesPagesGiveEachLineOnce(t *testing.T) {
 
 // One entry a minute from the start of 2020, with ids as the shop makes them.
 const oldLedgerSQL = `
-INSERT INTO ledger (entry_id, created_at, amount, balance, quantity, kind, attempts, user_id, currency, item_id, campaign_id, reason, trace_id)
+INSERT INTO ledger (entry_id, created_at, amount, balance, quantity, kind, attempts, user_id, currency, item_id, campaign_id, reason, trace_id, seq)
 SELECT (lpad(to_hex(extract(epoch FROM at)::bigint * 1000), 12, '0') || '70008000000000000001')::uuid,
-       at, 1, n + 1, 0, 'credit', 1, 'alice', 'gold', '', '', repeat('x', $2), ''
+       at, 1, n + 1, 0, 'credit', 1, 'alice', 'gold', '', '', repeat('x', $2), '', n
 FROM generate_series(0, $1 - 1) n, LATERAL (SELECT TIMESTAMPTZ '2020-01-01Z' + n * INTERVAL '1 minute' AS at) minute`
 
 func TestLedgerExportCoversWholeDays(t *testing.T) {

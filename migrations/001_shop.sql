@@ -22,7 +22,9 @@ CREATE TABLE items (
 -- into items.sold. Counting them in place would make all buyers conflict.
 CREATE TABLE unfolded_sales (
     item_ids text[] COLLATE "C" NOT NULL,
-    units    bigint[] NOT NULL
+    units    bigint[] NOT NULL,
+    -- Readers go by this index: between vacuums, the table is mostly dead rows.
+    sale     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY
 ) WITH (vacuum_truncate = false);
 
 -- Never holds a row. LOCK TABLE is the one lock that a SERIALIZABLE transaction
@@ -37,6 +39,7 @@ CREATE TABLE wallets (
     currency text COLLATE "C" NOT NULL,
     -- NULL until money first moves: a refused request leaves no visible wallet.
     balance  bigint CONSTRAINT balance_in_range CHECK (balance BETWEEN 0 AND 9007199254740991),
+    last_seq bigint NOT NULL DEFAULT 0, -- in the gold row: the highest ledger.seq given out
     PRIMARY KEY (user_id, currency)
 ) WITH (fillfactor = 80);
 
@@ -57,7 +60,7 @@ CREATE TYPE entry_kind AS ENUM ('purchase', 'refund', 'credit', 'debit', 'consum
 -- its goods cannot exist apart.
 CREATE TABLE ledger (
     entry_id    uuid PRIMARY KEY, -- version 7, from created_at; a purchase's id
-    seq         bigint GENERATED ALWAYS AS IDENTITY, -- orders one user's entries
+    seq         bigint NOT NULL, -- numbers one user's entries, with gaps
     created_at  timestamptz NOT NULL,
     amount      bigint NOT NULL, -- signed; 0 if no money moved
     balance     bigint NOT NULL CONSTRAINT balance_never_negative CHECK (balance >= 0), -- after this entry
@@ -73,7 +76,9 @@ CREATE TABLE ledger (
     refund_of   uuid
 );
 -- One index serves a user's purchases and, merged over the kinds, the whole history.
-CREATE INDEX ledger_by_user ON ledger (user_id, kind, seq);
+-- PostgreSQL stores a repeated key once, so keeping the order only by runs of 16
+-- makes it several times smaller. That counts, as every purchase goes to a random page of it.
+CREATE INDEX ledger_by_user ON ledger (user_id, kind, (seq / 16));
 CREATE UNIQUE INDEX refunded_once ON ledger (refund_of) WHERE refund_of IS NOT NULL;
 
 -- +goose StatementBegin

@@ -1,6 +1,8 @@
 package outbox
 
 import (
+	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -101,4 +103,33 @@ func TestCostRecoversWhenAnOldSnapshotEnds(t *testing.T) {
 
 	require.NoError(t, reader.Rollback(t.Context()))
 	require.Eventually(t, func() bool { return b.rowsReadByPass(dispatcher) < rowsPerPass }, time.Minute, 10*time.Millisecond)
+}
+
+func TestABusyOutboxIsVacuumedWithoutWaitingForAutovacuum(t *testing.T) {
+	b := newBox(t)
+	b.exec(`ALTER TABLE outbox_events SET (autovacuum_enabled = false)`)
+	b.flood(`NULL`, eventsPerVacuum)
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { b.dispatcher(&scriptedPublisher{}, DispatcherConfig{}).Run(ctx) })
+	require.Eventually(t, func() bool {
+		return b.count(`SELECT vacuum_count FROM pg_stat_user_tables WHERE relname = 'outbox_events'`) == 1
+	}, time.Minute, 10*time.Millisecond)
+}
+
+func TestConsecutiveIDsShareARecordAndAreFollowedOneByOne(t *testing.T) {
+	b := newBox(t)
+	b.append(event("a", 100), event("a", 101), event("a", 200))
+	b.drain(b.dispatcher(&scriptedPublisher{}, DispatcherConfig{}))
+	assert.Equal(t, 2, b.count(`SELECT count(*) FROM outbox_finished`))
+	for id, sendings := range map[string]int{"a100": 1, "a101": 1, "a102": 0, "a200": 1} {
+		journey, err := Follow(t.Context(), b.pool, "a", id, nil)
+		require.NoError(t, err)
+		require.Len(t, journey.Sendings, sendings, id)
+		for _, sending := range journey.Sendings {
+			assert.Equal(t, id, sending.EventID)
+		}
+	}
 }

@@ -56,9 +56,9 @@ func TestPruningCannotLetAnEffectHappenTwice(t *testing.T) {
 	dispatcher := b.dispatcher(&scriptedPublisher{answer: func(message Message) error {
 		return consumer.handle(t.Context(), []Message{message})
 	}}, DispatcherConfig{})
-	b.append(event("a", 0), event("b", 0), event("c", 0), event("recent", 0))
+	b.append(event("a", 0), event("b", 10), event("c", 10), event("recent", 0))
 	b.drain(dispatcher)
-	b.exec(`UPDATE outbox_finished SET finished_at = now() - interval '2 hours' WHERE event_id <> 'recent0'`)
+	b.exec(`UPDATE outbox_finished SET finished_at = now() - interval '2 hours' WHERE event_ids <> '{recent0}'`)
 
 	for _, want := range []int64{2, 1, 0} {
 		pruned, err := Prune(t.Context(), b.pool, time.Hour, 2)

@@ -65,7 +65,7 @@ WITH events AS (
     WHERE dead_at IS NOT NULL AND seq BETWEEN $1 AND $2
     RETURNING seq, '' AS consumer, event_id, last_error),
 messages AS (
-    UPDATE outbox_parked SET redriven = true WHERE NOT redriven AND seq BETWEEN $1 AND $2
+    UPDATE outbox_parked SET redriven = true, parked_at = now() WHERE NOT redriven AND seq BETWEEN $1 AND $2
     RETURNING seq, consumer, event_id, last_error)
 INSERT INTO outbox_actions (action, reason, letter_id, consumer, event_id, last_error)
 SELECT 'redrive', $3, * FROM (TABLE events UNION ALL TABLE messages) letters`
@@ -80,18 +80,16 @@ func Redrive(ctx context.Context, pool *pgxpool.Pool, letters Selection, reason 
 }
 
 const skipSQL = `
-WITH events AS (DELETE FROM outbox_events WHERE dead_at IS NOT NULL AND seq BETWEEN $1 AND $2 RETURNING *),
+WITH done AS (DELETE FROM outbox_events WHERE dead_at IS NOT NULL AND seq BETWEEN $1 AND $2 RETURNING *, 'SKIPPED'::outbox_status AS outcome),
 messages AS (DELETE FROM outbox_parked WHERE NOT redriven AND seq BETWEEN $1 AND $2 RETURNING *),
-finished AS (
-    INSERT INTO outbox_finished (status, event_id, type, appended_at, attempts)
-    SELECT 'SKIPPED', event_id, type, appended_at, attempts FROM events),
+finished AS (` + recordDoneSQL + `),
 recorded AS (
     INSERT INTO outbox_actions (action, reason, letter_id, consumer, event_id, last_error, discarded)
-    SELECT 'skip', $3, seq, '', event_id, last_error, convert_to(data, 'UTF8') FROM events
+    SELECT 'skip', $3, seq, '', event_id, last_error, convert_to(data, 'UTF8') FROM done
     UNION ALL
     SELECT 'skip', $3, seq, consumer, event_id, last_error, body FROM messages
     RETURNING id)
-SELECT (SELECT count(*) FROM recorded), ARRAY(SELECT aggregate FROM events WHERE aggregate IS NOT NULL)`
+SELECT (SELECT count(*) FROM recorded), ARRAY(SELECT aggregate FROM done WHERE aggregate IS NOT NULL)`
 
 // Skip gives up on the selected letters, which frees the events behind them.
 // It records each with the reason and its content, and returns how many there were.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -94,6 +95,9 @@ type Dispatcher struct {
 	claimFrom time.Time
 	lastSweep time.Time
 	lastBatch int
+
+	unvacuumed int
+	vacuumDue  chan struct{}
 }
 
 // NewDispatcher returns a dispatcher, or what is wrong with config.
@@ -101,20 +105,22 @@ func NewDispatcher(pool *pgxpool.Pool, publisher Publisher, config DispatcherCon
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	return &Dispatcher{pool: pool, publisher: publisher, config: config.withDefaults(), nudges: make(chan struct{}, 1)}, nil
+	return &Dispatcher{
+		pool: pool, publisher: publisher, config: config.withDefaults(),
+		nudges: make(chan struct{}, 1), vacuumDue: make(chan struct{}, 1),
+	}, nil
 }
 
 // Nudge says that events were committed, which spares them the wait for the
 // next poll. It never blocks, and nothing is lost without it.
-func (d *Dispatcher) Nudge() {
-	select {
-	case d.nudges <- struct{}{}:
-	default:
-	}
-}
+func (d *Dispatcher) Nudge() { signal(d.nudges) }
 
 // Run dispatches until ctx ends. It waits out outages of the broker and the database.
 func (d *Dispatcher) Run(ctx context.Context) {
+	var vacuums sync.WaitGroup
+	defer vacuums.Wait()
+	vacuums.Go(func() { d.vacuumWhenDue(ctx) })
+
 	outage := outageWaits()
 	for ctx.Err() == nil {
 		started := time.Now()
@@ -163,6 +169,7 @@ func (d *Dispatcher) pass(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("settle: %w", err)
 	}
+	d.noteFinished(len(settled.published))
 	d.report(ctx, publications)
 	return full || woke, nil
 }

@@ -216,7 +216,9 @@ func TestRacingDispatchersKeepOrderAndStrandNothing(t *testing.T) {
 	for n := range each {
 		b.append(event("a", n), event("b", n), event("c", n), event("d", n))
 	}
-	require.Eventually(t, func() bool { return b.count(`SELECT count(*) FROM outbox_finished`) == aggregates*each }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool {
+		return b.count(`SELECT count(*) FROM outbox_finished, unnest(event_ids)`) == aggregates*each
+	}, time.Minute, 10*time.Millisecond)
 }
 
 func TestBackoffIsFullyJitteredUnderADoublingCeiling(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
-// Prune deletes the records of up to limit events that finished more than age
-// ago, and returns how many. It never touches dedup markers, so it cannot cause
-// an effect to be applied twice.
+// Prune deletes up to limit records of events that finished more than age ago,
+// and returns how many. One record may cover several events. It never touches
+// dedup markers, so it cannot cause an effect to be applied twice.
 func Prune(ctx context.Context, pool *pgxpool.Pool, age time.Duration, limit int) (int64, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (int64, error) {
 		tx.Queue(steadyPlansSQL)

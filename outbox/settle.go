@@ -10,12 +10,16 @@ import (
 // fenceSQL keeps a dispatcher whose lease ran out from changing anything.
 const fenceSQL = `lease_id = $1 AND lease_until > now()`
 
+// recordDoneSQL follows a WITH query named done.
+const recordDoneSQL = `
+INSERT INTO outbox_finished (status, attempts, type, appended_at, event_ids)
+SELECT outcome, attempts, type, appended_at, array_agg(event_id) FROM done
+GROUP BY outcome, attempts, type, appended_at, left(event_id, -2)`
+
 const finishSQL = `
 WITH done AS (
     DELETE FROM outbox_events WHERE seq = ANY($2) AND ` + fenceSQL + `
-    RETURNING event_id, type, appended_at, attempts)
-INSERT INTO outbox_finished (status, event_id, type, appended_at, attempts)
-SELECT 'PUBLISHED', event_id, type, appended_at, attempts + 1 FROM done`
+    RETURNING 'PUBLISHED'::outbox_status AS outcome, attempts + 1 AS attempts, type, appended_at, event_id)` + recordDoneSQL
 
 const releaseSQL = `
 UPDATE outbox_events SET status = 'PENDING', due_at = now() + $3, lease_id = NULL, lease_until = NULL

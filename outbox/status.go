@@ -92,7 +92,8 @@ func Follow(ctx context.Context, pool *pgxpool.Pool, aggregate, eventID string, 
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (j Journey, err error) {
 		tx.Queue(steadyPlansSQL)
 		rows, _ := tx.Query(ctx, `
-			SELECT event_id, type, status::text, attempts, appended_at, finished_at, '' FROM outbox_finished WHERE event_id = $2
+			SELECT event_id, type, status::text, attempts, appended_at, finished_at, '' FROM outbox_finished, unnest(event_ids) AS event_id
+			WHERE left(event_ids[1], -2) = left($2, -2) AND event_id = $2
 			UNION ALL
 			SELECT event_id, type, status::text, attempts, appended_at, NULL, coalesce(last_error, '')
 			FROM outbox_events WHERE aggregate = $1 AND event_id = $2

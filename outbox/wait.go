@@ -25,3 +25,11 @@ func pause(ctx context.Context, duration time.Duration, interrupt <-chan struct{
 	case <-ctx.Done():
 	}
 }
+
+// signal never blocks: one that is still pending stands for this one too.
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}

@@ -16,6 +16,7 @@ type walletKey struct {
 
 type wallet struct {
 	balance Amount
+	lastSeq int64      // in the default currency's wallet: the last that is reserved for this book
 	row     pgtype.TID // where this transaction's own version of the row is
 }
 
@@ -44,20 +45,24 @@ type book struct {
 	wallets  map[walletKey]wallet
 	holdings map[holdingKey]holding
 	refunded map[EntryID]bool
+	// unusedSeqs counts the numbers that each user's further entries can take.
+	unusedSeqs map[UserID]int64
 
 	entries []Entry
+	seqs    []int64 // of the entries
 	events  []outbox.Event
 	pins    map[keyHash]pin
 }
 
 func newBook(size int) *book {
 	return &book{
-		items:    make(map[ItemID]*stockedItem),
-		wallets:  make(map[walletKey]wallet, size),
-		holdings: make(map[holdingKey]holding, size),
-		refunded: make(map[EntryID]bool),
-		entries:  make([]Entry, 0, size),
-		pins:     make(map[keyHash]pin),
+		items:      make(map[ItemID]*stockedItem),
+		wallets:    make(map[walletKey]wallet, size),
+		holdings:   make(map[holdingKey]holding, size),
+		refunded:   make(map[EntryID]bool),
+		unusedSeqs: make(map[UserID]int64, size),
+		entries:    make([]Entry, 0, size),
+		pins:       make(map[keyHash]pin),
 	}
 }
 
@@ -93,6 +98,8 @@ func (b *book) decide(request keyedRequest) Outcome {
 // post applies an admitted entry. Nothing else changes a balance or a holding.
 func (b *book) post(entry Entry, traceParent string) Entry {
 	entry.ID, entry.CreatedAt, entry.TraceID = b.ids.Next(), b.now, traceID(traceParent)
+	b.unusedSeqs[entry.User]--
+	b.seqs = append(b.seqs, b.wallets[walletKey{entry.User, DefaultCurrency}].lastSeq-b.unusedSeqs[entry.User])
 	if entry.Currency != "" {
 		key := walletKey{entry.User, entry.Currency}
 		changed := b.wallets[key]

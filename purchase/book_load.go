@@ -19,11 +19,12 @@ import (
 const (
 	// Its columns are those that scanWallets reads.
 	takeWalletSQL = `
-ON CONFLICT (user_id, currency) DO UPDATE SET balance = wallets.balance
-RETURNING user_id, currency, coalesce(balance, 0), ctid, clock_timestamp()`
+ON CONFLICT (user_id, currency) DO UPDATE SET last_seq = wallets.last_seq + excluded.last_seq
+RETURNING user_id, currency, coalesce(balance, 0), last_seq, ctid, clock_timestamp()`
 
+	// It also reserves a number for each entry that the user may get.
 	lockUsersSQL = `
-INSERT INTO wallets (user_id, currency) SELECT DISTINCT unnest($1::text[]) COLLATE "C", '` + string(DefaultCurrency) + `' ORDER BY 1` + takeWalletSQL
+INSERT INTO wallets (user_id, currency, last_seq) SELECT unnest($1::text[]), '` + string(DefaultCurrency) + `', unnest($2::bigint[])` + takeWalletSQL
 
 	loadWalletsSQL = `
 INSERT INTO wallets (user_id, currency) SELECT * FROM unnest($1::text[], $2::text[])` + takeWalletSQL
@@ -56,11 +57,10 @@ type manner struct {
 // default currency, of items with no per-user limit, that is one round trip.
 func loadBook(ctx context.Context, tx *txretry.Tx, needs []need, how manner) (*book, error) {
 	b := newBook(len(needs))
-	users := make([]string, len(needs))
 	var traded []string
 	var refunds []EntryID
-	for i, n := range needs {
-		users[i] = string(n.user)
+	for _, n := range needs {
+		b.unusedSeqs[n.user]++
 		if n.traded != "" && (len(traded) == 0 || traded[len(traded)-1] != string(n.traded)) {
 			traded = append(traded, string(n.traded))
 		}
@@ -71,7 +71,7 @@ func loadBook(ctx context.Context, tx *txretry.Tx, needs []need, how manner) (*b
 	if how.patience > 0 {
 		LimitLockWaits(tx, how.patience)
 	}
-	tx.Queue(lockUsersSQL, users).Query(b.scanWallets)
+	lockUsers(tx, b.unusedSeqs).Query(b.scanWallets)
 	if len(refunds) > 0 {
 		tx.Queue(`SELECT refund_of FROM ledger WHERE refund_of = ANY($1)`, refunds).Query(b.scanRefunded)
 	}
@@ -88,6 +88,27 @@ func loadBook(ctx context.Context, tx *txretry.Tx, needs []need, how manner) (*b
 	err := tx.Flush(ctx)
 	b.ids = NewIDSeries(b.now)
 	return b, err
+}
+
+func lockUsers(tx *txretry.Tx, seqs map[UserID]int64) *pgx.QueuedQuery {
+	users, counts := make([]string, 0, len(seqs)), make([]int64, len(seqs))
+	for user := range seqs {
+		users = append(users, string(user))
+	}
+	slices.Sort(users)
+	for i, user := range users {
+		counts[i] = seqs[UserID(user)]
+	}
+	return tx.Queue(lockUsersSQL, users, counts)
+}
+
+// LockUsers orders the events that tx appends for these users with the shop's own.
+func LockUsers(tx *txretry.Tx, users []UserID) {
+	none := make(map[UserID]int64, len(users))
+	for _, user := range users {
+		none[user] = 0
+	}
+	lockUsers(tx, none)
 }
 
 // queueHoldings comes after the items, which name a purchase's wallet and limit.
@@ -141,11 +162,11 @@ func (b *book) scanRefunded(rows pgx.Rows) error {
 func (b *book) scanWallets(rows pgx.Rows) error {
 	var (
 		user, currency string
-		balance        int64
+		balance, seq   int64
 		row            pgtype.TID
 	)
-	_, err := pgx.ForEachRow(rows, []any{&user, &currency, &balance, &row, &b.now}, func() error {
-		b.wallets[walletKey{UserID(user), Currency(currency)}] = wallet{balance: Amount(balance), row: row}
+	_, err := pgx.ForEachRow(rows, []any{&user, &currency, &balance, &seq, &row, &b.now}, func() error {
+		b.wallets[walletKey{UserID(user), Currency(currency)}] = wallet{balance: Amount(balance), lastSeq: seq, row: row}
 		return nil
 	})
 	return err

@@ -22,10 +22,10 @@ ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = held.quantity + excluded
 
 	saveEntriesSQL = `
 INSERT INTO ledger (entry_id, kind, user_id, currency, amount, balance, item_id, quantity,
-                    refund_of, campaign_id, reason, trace_id, created_at, attempts)
-SELECT *, $13::timestamptz, $14::smallint
+                    refund_of, campaign_id, reason, trace_id, seq, created_at, attempts)
+SELECT *, $14::timestamptz, $15::smallint
 FROM unnest($1::uuid[], $2::text[]::entry_kind[], $3::text[], $4::text[], $5::bigint[], $6::bigint[], $7::text[], $8::bigint[],
-            $9::uuid[], $10::text[], $11::text[], $12::text[])`
+            $9::uuid[], $10::text[], $11::text[], $12::text[], $13::bigint[])`
 
 	savePinsSQL = `
 INSERT INTO outcomes (key_hash, fingerprint, entry_id, code, detail, refused_at)
@@ -82,7 +82,7 @@ func (b *book) saveEntries(tx *txretry.Tx) {
 		rows.Row().UUID(e.ID).Text(string(e.Kind)).Text(string(e.User)).
 			Text(string(e.Currency)).Int(int64(e.Amount)).Int(int64(e.Balance)).
 			Text(string(e.Item)).Int(int64(e.Quantity)).
-			UUID(e.RefundOf).Text(string(e.Campaign)).Text(e.Reason).Text(e.TraceID)
+			UUID(e.RefundOf).Text(string(e.Campaign)).Text(e.Reason).Text(e.TraceID).Int(b.seqs[i])
 	}
 	rows.Queue(tx, saveEntriesSQL, b.now, tx.Attempt())
 }

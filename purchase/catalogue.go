@@ -105,7 +105,7 @@ func (s *Shop) listings(ctx context.Context, condition string, id ItemID, limit 
 		unfolded AS (
 			SELECT jsonb_object_agg(item_id, units) AS units FROM (
 				SELECT sale.item_id, sum(sale.units) AS units
-				FROM (SELECT unnest(item_ids) AS item_id, unnest(units) AS units FROM unfolded_sales) sale
+				FROM (SELECT unnest(item_ids) AS item_id, unnest(units) AS units FROM unfolded_sales WHERE sale > 0) sale
 				WHERE sale.item_id BETWEEN $1 AND (SELECT max(item_id) FROM page) GROUP BY 1) by_item)
 		SELECT `+itemColumns+`, (sold + coalesce(((TABLE unfolded) -> item_id)::numeric, 0))::text, (stock - sold)::bigint
 		FROM page ORDER BY item_id`, id, limit)

@@ -57,21 +57,30 @@ func (s *Shop) Refunds(ctx context.Context, purchases ...Entry) (map[EntryID]Ent
 }
 
 // A page continues below the entry that $2 names, or from the top if it is NULL.
-const beforeEntrySQL = `user_id = $1 AND seq < coalesce((SELECT seq FROM ledger WHERE entry_id = $2), 9223372036854775807)`
+// ledger_by_user keeps the order only by runs of 16, so one run more is read.
+const historySQL = `
+SELECT ` + EntryColumns + `
+FROM (SELECT coalesce((SELECT seq FROM ledger WHERE entry_id = $2), 9223372036854775807) AS bound OFFSET 0) cursor,
+     unnest(coalesce($4::text[]::entry_kind[], enum_range(NULL::entry_kind))) AS wanted,
+     LATERAL (SELECT * FROM ledger WHERE user_id = $1 AND kind = wanted AND seq / 16 <= bound / 16 AND seq < bound
+              ORDER BY seq / 16 DESC LIMIT $3::bigint + 16) newest
+ORDER BY seq DESC LIMIT $3`
+
+// history takes nil kinds to mean all.
+func (s *Shop) history(ctx context.Context, user UserID, kinds []Kind, before EntryID, limit int) ([]Entry, error) {
+	rows, _ := s.pool.Query(ctx, historySQL, user, before, limit, kinds)
+	return pgx.CollectRows(rows, ScanEntry)
+}
 
 // Purchases returns up to limit of a user's purchases, newest first, from
 // before the given one. The zero id starts at the newest.
 func (s *Shop) Purchases(ctx context.Context, user UserID, before EntryID, limit int) ([]Entry, error) {
-	return s.entries(ctx, `WHERE kind = 'purchase' AND `+beforeEntrySQL+` ORDER BY seq DESC LIMIT $3`, user, before, limit)
+	return s.history(ctx, user, []Kind{KindPurchase}, before, limit)
 }
 
 // Ledger is [Shop.Purchases] for entries of every kind.
 func (s *Shop) Ledger(ctx context.Context, user UserID, before EntryID, limit int) ([]Entry, error) {
-	rows, _ := s.pool.Query(ctx, `
-		SELECT `+EntryColumns+` FROM unnest(enum_range(NULL::entry_kind)) AS wanted,
-		LATERAL (SELECT * FROM ledger WHERE kind = wanted AND `+beforeEntrySQL+` ORDER BY seq DESC LIMIT $3) newest
-		ORDER BY seq DESC LIMIT $3`, user, before, limit)
-	return pgx.CollectRows(rows, ScanEntry)
+	return s.history(ctx, user, nil, before, limit)
 }
 
 // EntriesBetween returns up to limit entries of all users with ids above after

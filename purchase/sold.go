@@ -56,7 +56,7 @@ func (s *Shop) FoldSales(ctx context.Context) error {
 
 func foldSales(ctx context.Context, tx *txretry.Tx) error {
 	rows, _ := tx.Query(ctx, `
-		WITH taken AS (DELETE FROM unfolded_sales RETURNING item_ids, units)
+		WITH taken AS (DELETE FROM unfolded_sales WHERE sale > 0 RETURNING item_ids, units)
 		SELECT item_id, sum(units)::text FROM (SELECT unnest(item_ids) AS item_id, unnest(units) AS units FROM taken) sale GROUP BY 1`)
 	sums, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Item, Units string }])
 	for chunk := range slices.Chunk(sums, maxGroup) {

@@ -105,9 +105,10 @@ INSERT INTO inventory AS held (user_id, item_id, quantity, bought) VALUES ($1, $
 ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = held.quantity + $3, bought = held.bought + $3`
 
 	paySQL = `
-WITH paid AS (UPDATE wallets SET balance = balance - $4 WHERE user_id = $2 AND currency = $3 RETURNING balance)
-INSERT INTO ledger (entry_id, user_id, currency, amount, balance, item_id, quantity, created_at, kind, attempts, campaign_id, reason, trace_id)
-VALUES ($1, $2, $3, -$4::bigint, (SELECT balance FROM paid), $5, $6, $7, 'purchase', 1, '', '', '')
+WITH paid AS (
+    UPDATE wallets SET balance = balance - $4, last_seq = last_seq + 1 WHERE user_id = $2 AND currency = $3 RETURNING balance, last_seq)
+INSERT INTO ledger (entry_id, user_id, currency, amount, balance, seq, item_id, quantity, created_at, kind, attempts, campaign_id, reason, trace_id)
+VALUES ($1, $2, $3, -$4::bigint, (SELECT balance FROM paid), coalesce((SELECT last_seq FROM paid), 0), $5, $6, $7, 'purchase', 1, '', '', '')
 RETURNING balance`
 
 	takeStockSQL = `UPDATE items SET sold = sold + $2::bigint WHERE item_id = $1`

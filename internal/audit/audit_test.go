@@ -80,6 +80,7 @@ func TestEachKindOfDamageIsNamed(t *testing.T) {
 		{lose + queued("DEAD"), found{"dead_letter": 1}},
 		{lose + parkedByMail("false"), found{"dead_letter": 1, "sale_missing": 1}},
 		{lose + parkedByMail("true"), found{"sale_missing": 1}},
+		{lose + parkedByMail("true") + `UPDATE outbox_parked SET parked_at = now() - interval '61 minutes'`, found{"dead_letter": 1, "sale_missing": 1}},
 	} {
 		shop.exec(c.damage)
 		assert.Equal(t, c.want, shop.audit(), c.damage)

@@ -11,6 +11,8 @@ const (
 	salesSQL = `'` + metrics.SalesConsumer + `'`
 )
 
+const transitBeganSQL = `now() - (current_setting('audit.transit_microseconds') || ' microseconds')::interval`
+
 // underwaySQL lists the events that have not reached a consumer, and still may.
 // Dead letters are among them: they have a check of their own, and a repair
 // would only queue a second copy behind the first.
@@ -18,8 +20,7 @@ const underwaySQL = `(
 SELECT event_id, bool_or(consumer IN ('', ` + mailSQL + `)) AS to_mail, bool_or(consumer IN ('', ` + salesSQL + `)) AS to_sales
 FROM (SELECT event_id, '' AS consumer FROM outbox_events
       UNION ALL
-      SELECT event_id, '' FROM outbox_finished
-      WHERE status = 'PUBLISHED' AND finished_at > now() - (current_setting('audit.transit_microseconds') || ' microseconds')::interval
+      SELECT unnest(event_ids), '' FROM outbox_finished WHERE status = 'PUBLISHED' AND finished_at > ` + transitBeganSQL + `
       UNION ALL
       SELECT event_id, consumer FROM outbox_parked) events
 GROUP BY event_id)`
@@ -107,10 +108,11 @@ var effectChecks = []check{
 		              coalesce(counted::text, 'missing'), coalesce(marked::text, 'none'))
 		FROM ` + wrongCountersSQL + ` wrong`},
 
+	// A redriven message that stays has no consumer, and is listed nowhere else.
 	{"dead_letter", `
 		SELECT 'letter ' || seq, format('event %s is DEAD: %s', to_json(event_id), to_json(last_error))
 		FROM outbox_events WHERE status = 'DEAD'
 		UNION ALL
 		SELECT 'letter ' || seq, format('the %s consumer parked event %s: %s', consumer, to_json(event_id), to_json(last_error))
-		FROM outbox_parked WHERE NOT redriven`},
+		FROM outbox_parked WHERE NOT redriven OR parked_at < ` + transitBeganSQL},
 }

@@ -132,7 +132,7 @@ const (
 )
 
 func finished(status, age string) string {
-	return `INSERT INTO outbox_finished VALUES (now(), now() - interval '` + age + `', '` + status + `', 1, ` + bobsEvent + `, '');`
+	return `INSERT INTO outbox_finished VALUES (now(), now() - interval '` + age + `', '` + status + `', 1, ARRAY[` + bobsEvent + `], '');`
 }
 
 func queued(status string) string {

@@ -63,7 +63,7 @@ FROM ` + tradesSQL + ` trade
 LEFT JOIN items ON items.item_id = trade.item_id
 LEFT JOIN ` + wrongCountersSQL + ` wrong ON (wrong.item_id, wrong.day, wrong.currency) = (trade.item_id, trade.day, trade.currency)
 WHERE mail_lost OR sale_lost OR has_mail <> mail_marked
-ORDER BY seq`
+ORDER BY seq, entry_id`
 
 // A damage is a trade whose effects are not as they should be.
 type damage struct {
@@ -112,7 +112,7 @@ func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) 
 		case d.lost && d.maybeCounted:
 			r.Withheld++
 		case d.lost:
-			todo.resend, todo.users = append(todo.resend, d.event), append(todo.users, d.event.Aggregate)
+			todo.resend, todo.users = append(todo.resend, d.event), append(todo.users, purchase.UserID(d.event.Aggregate))
 		}
 	}
 	if err := todo.apply(ctx, pool); err != nil {
@@ -129,7 +129,7 @@ func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) 
 type remedy struct {
 	markers       []string
 	mails, resend []outbox.Event
-	users         []string
+	users         []purchase.UserID
 }
 
 // While a batch waits for one user it holds others, so it waits briefly and often.
@@ -143,7 +143,7 @@ func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) (err error) {
 	for range lockTries {
 		_, err = txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 			purchase.LimitLockWaits(tx, lockPatience)
-			tx.Queue(`SELECT FROM users WHERE user_id = ANY($1) ORDER BY user_id FOR UPDATE`, r.users)
+			purchase.LockUsers(tx, r.users)
 			tx.Queue(`INSERT INTO outbox_handled (consumer, event_id) SELECT `+mailSQL+`, unnest($1::text[]) ON CONFLICT DO NOTHING`, r.markers)
 			if err := notifier.DeliverReceipts(ctx, tx, r.mails); err != nil {
 				return struct{}{}, err

@@ -135,7 +135,7 @@ func (s *scratch) awaitEffects(ctx context.Context) error {
 	return await(ctx, 20*time.Millisecond, func() (drained bool, err error) {
 		err = s.pool.QueryRow(ctx, `
 			SELECT NOT EXISTS (SELECT FROM outbox_events)
-			   AND (SELECT count(*) FROM outbox_handled) >= $1 * (SELECT count(DISTINCT event_id) FROM outbox_finished)`, len(consumers)).Scan(&drained)
+			   AND (SELECT count(*) FROM outbox_handled) >= $1 * (SELECT count(DISTINCT event_id) FROM outbox_finished, unnest(event_ids) AS event_id)`, len(consumers)).Scan(&drained)
 		return drained, err
 	})
 }

@@ -35,16 +35,18 @@ CREATE INDEX outbox_events_order ON outbox_events (aggregate, seq) WHERE aggrega
 CREATE INDEX outbox_events_aside ON outbox_events (aggregate, seq) WHERE due_at IS NULL AND dead_at IS NULL;
 CREATE INDEX outbox_events_dead ON outbox_events (seq) WHERE dead_at IS NOT NULL;
 
--- What became of finished events, until retention removes it.
+-- What became of finished events, until retention removes it. Events share a row
+-- if they were appended and finished together and their ids differ only in the
+-- last two characters, so consecutive ids cost little to record and to prune.
 CREATE TABLE outbox_finished (
     appended_at timestamptz NOT NULL,
     finished_at timestamptz NOT NULL DEFAULT now(),
     status      outbox_status NOT NULL,
     attempts    integer NOT NULL,
-    event_id    text COLLATE "C" NOT NULL,
+    event_ids   text[] COLLATE "C" NOT NULL,
     type        text NOT NULL
 );
-CREATE INDEX outbox_finished_event ON outbox_finished (event_id);
+CREATE INDEX outbox_finished_event ON outbox_finished (left(event_ids[1], -2));
 CREATE INDEX outbox_finished_age ON outbox_finished (finished_at);
 
 -- Dedup markers. Never pruned: a redelivery or a repair can come at any time.
@@ -85,3 +87,4 @@ CREATE TABLE outbox_actions (
     reason     text NOT NULL,
     discarded  bytea
 );
+CREATE INDEX outbox_actions_skipped ON outbox_actions (event_id) WHERE action = 'skip';
