@@ -25,16 +25,25 @@ func newLines(file io.Reader) *lines {
 	// Without a byte-order mark the bytes pass as they are: only ids must be UTF-8.
 	scanner := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(make([]byte, 64<<10), maxRowBytes)
-	scanner.Split(splitLine)
+	scanner.Split(new(splitter).split)
 	return &lines{scanner: scanner, number: 1}
 }
 
-// splitLine ends a line at LF, CRLF or a lone CR.
-func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	switch end := bytes.IndexAny(data, "\r\n"); {
+// A splitter ends a line at LF, CRLF or a lone CR. A long line comes in many
+// reads, so it remembers how much of it has been searched.
+type splitter struct{ searched int }
+
+func (s *splitter) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data[s.searched:], "\r\n")
+	if end >= 0 {
+		end += s.searched
+	}
+	s.searched = 0
+	switch {
 	case end < 0 && atEOF && len(data) > 0:
 		return len(data), data, nil
 	case end < 0, data[end] == '\r' && end+1 == len(data) && !atEOF:
+		s.searched = max(0, len(data)-1)
 		return 0, nil, nil
 	case bytes.HasPrefix(data[end:], []byte("\r\n")):
 		return end + 2, data[:end], nil

@@ -76,6 +76,10 @@ type reader struct {
 func (r *reader) next() purchase.UserID {
 	r.row.split(r.file.peek, r.header.delimiters)
 	defer r.file.skip(r.row.lines)
+	if r.row.tooWide {
+		r.faults = append(r.faults, r.at(fmt.Sprintf("the row has more than the limit of %d cells", maxRowCells)))
+		return ""
+	}
 	if !r.row.filledFrom(0) {
 		r.afterBlank = true
 		return ""
@@ -140,11 +144,12 @@ func (r *reader) rowsWithin(lines int) (rows int) {
 // rowFollows reports whether the next line with text, if any, is as wide as a row.
 // If not, it may be the rest of a cell.
 func (r *reader) rowFollows() bool {
-	for offset := r.row.lines; offset < maxRowLines; offset++ {
+	for offset, size := r.row.lines, 0; offset < maxRowLines && size <= maxRowBytes; offset++ {
 		line, more := r.file.peek(offset)
 		if !more {
 			break
 		}
+		size += len(line)
 		if trim(line) != "" {
 			var next row
 			next.split(alone(line), r.header.delimiters)

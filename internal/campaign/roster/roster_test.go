@@ -126,6 +126,18 @@ func TestLongLinesAndBrokenStreamsAreErrors(t *testing.T) {
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
 
+func TestWideRowsAndLongPaddingAreNotHeldInMemory(t *testing.T) {
+	_, _, err := read(strings.NewReader("user_id\n1"+strings.Repeat(",", 16_383)), "")
+	require.NoError(t, err)
+	_, _, err = read(strings.NewReader("user_id\n1"+strings.Repeat(",", 16_384)), "")
+	require.ErrorContains(t, err, "line 2: the row has more than the limit of 16384 cells")
+
+	file := strings.NewReader("user_id,note\n1,\"open\n" + strings.Repeat(strings.Repeat(" ", 1<<19)+"\n", 8))
+	_, err = roster.Read(file, "", func(purchase.UserID) error { return io.ErrClosedPipe })
+	require.ErrorIs(t, err, io.ErrClosedPipe)
+	require.Positive(t, file.Len(), "the whole file was read ahead")
+}
+
 // Whatever the bytes, the reader refuses them or gives valid ids, and they read back the same.
 func FuzzRead(f *testing.F) {
 	for _, file := range accepted {

@@ -6,8 +6,12 @@ import (
 	"unicode"
 )
 
-// maxRowLines bounds the search for the end of a quoted cell.
-const maxRowLines = 10_000
+const (
+	// maxRowLines bounds the search for the end of a quoted cell.
+	maxRowLines = 10_000
+	// As many columns as a spreadsheet has. An empty cell takes 16 times its size in memory.
+	maxRowCells = 16_384
+)
 
 // A row is one record. encoding/csv cannot serve: it refuses a stray quote, or
 // with LazyQuotes lets one swallow the rest of the file, and it knows no lone CR.
@@ -18,6 +22,8 @@ type row struct {
 	stray int
 	// unclosed holds if such a quote was still open at the end of its line.
 	unclosed bool
+	// tooWide holds if the row goes on past maxRowCells.
+	tooWide bool
 }
 
 // A source gives the lines from a row's first on.
@@ -49,7 +55,8 @@ func (r *row) split(from source, delimiters string) {
 			}
 			cell, rest = rest[:end], rest[end:]
 		}
-		if r.cells = append(r.cells, trim(cell)); rest == "" {
+		if r.cells = append(r.cells, trim(cell)); rest == "" || len(r.cells) == maxRowCells {
+			r.tooWide = rest != ""
 			return
 		}
 	}
