@@ -27,10 +27,11 @@ type Command struct {
 	Users   int           `default:"100000" help:"Other users."`
 	Waiting int           `default:"1000000" help:"Events that wait while the monitoring pages are measured."`
 
-	Connections int           `default:"64" help:"The client's connections."`
-	Samples     int           `default:"600" help:"Requests to each read. Writes get a twentieth, and commands a two-hundredth."`
-	RunLength   time.Duration `default:"4s" help:"Length of one run on the fresh database, and of one step of the soak."`
-	Sustain     time.Duration `default:"5m" help:"Time under load while the largest size's throughput is measured: one cycle of PostgreSQL's checkpoints."`
+	Connections     int           `default:"64" help:"The client's connections."`
+	SoakConnections int           `default:"512" help:"Its connections while a database grows, which more of them speed up."`
+	Samples         int           `default:"1000" help:"Requests to each read. Writes get a thirtieth, and commands a three-hundredth."`
+	RunLength       time.Duration `default:"4s" help:"Length of one run on the fresh database, and of one step of the soak."`
+	Sustain         time.Duration `default:"5m" help:"Time under load while the largest size's throughput is measured: one cycle of PostgreSQL's checkpoints."`
 }
 
 // A study is a command at work, with all that it has measured so far.
@@ -46,7 +47,7 @@ type study struct {
 
 // Run runs the command. Only the largest shop heeds --keep and --attach.
 func (c *Command) Run(ctx context.Context) error {
-	if min(c.Items, c.Users) < currencies || min(c.History, c.Waiting, c.Connections, c.Samples) < 1 || min(c.RunLength, c.Sustain) <= 0 {
+	if min(c.Items, c.Users) < currencies || min(c.History, c.Waiting, c.Connections, c.SoakConnections, c.Samples) < 1 || min(c.RunLength, c.Sustain) <= 0 {
 		return fmt.Errorf("items and users must be at least %d, and the other sizes above zero", currencies)
 	}
 	s := &study{Command: c, throughput: map[string]report.Sample{}}
@@ -62,9 +63,9 @@ func (c *Command) Run(ctx context.Context) error {
 		return s.withShop(ctx, passing, many, func(other *shop) error {
 			return s.withShop(ctx, passing, few, func(empty *shop) error {
 				return s.inSteps(ctx,
-					step{"the soak", func() error { return large.grow(ctx, c.Largest, c.Soak, s.recordSoak) }},
+					step{"the soak", func() error { return s.grow(ctx, large, c.Largest, c.Soak, s.recordSoak) }},
 					step{"throughput, against a fresh database", func() error { return s.measureThroughput(ctx, large, other) }},
-					step{"load to the middle size", func() error { return other.grow(ctx, c.Middle, 0, func(soakStep) error { return nil }) }},
+					step{"load to the middle size", func() error { return s.grow(ctx, other, c.Middle, 0, func(soakStep) error { return nil }) }},
 					step{"every interface", func() error { return s.measureSizes(ctx, empty, other, large) }},
 					step{"a long outbox", func() error { return s.measureBacklog(ctx, empty) }})
 			})

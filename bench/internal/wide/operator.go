@@ -42,7 +42,7 @@ func (t *tour) consolePages() {
 
 // command times a whole process. Its further arguments, if any, come from more.
 func (t *tour) command(name string, more func(n int) []string) {
-	t.measure("`purchased "+name+"`", false, max(t.samples/200, 1), func(n int) func() error {
+	t.measure("`purchased "+name+"`", false, max(t.samples/300, 1), func(n int) func() error {
 		argv := append([]string{t.lab.Binary}, strings.Fields(name)...)
 		if more != nil {
 			argv = append(argv, more(n)...)

@@ -120,9 +120,10 @@ func (s *study) backlogResult() report.Result {
 
 func (s *study) soakResult() report.Result {
 	result := report.Result{Name: "soak", Title: "Growth and soak", Runs: s.throughput}
-	result.Method = report.Text("The database grows through the API, on %d connections. It then has %d turns of %v, each followed by %v on a database"+
+	result.Method = report.Text("The database grows through the API, on %d connections. It then has %d turns of %v on %d, each followed by %v on a database"+
 		" that began with only the catalogue, the wallets and the large user's history. The large one's processes are suspended meanwhile."+
-		" Throughput counts until mail and counter are applied.", s.Connections, throughputRounds, s.Sustain/throughputRounds, s.RunLength)
+		" Throughput counts until mail and counter are applied.",
+		s.SoakConnections, throughputRounds, s.Sustain/throughputRounds, s.Connections, s.RunLength)
 	if len(s.soak) == 0 {
 		return result
 	}

@@ -1,6 +1,7 @@
 package wide
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -134,7 +135,7 @@ func (sh *shop) fill(ctx context.Context) error {
 
 // load fails on any 5xx but 503, which is counted.
 func (sh *shop) load(ctx context.Context, plan load.Plan) (load.Outcome, error) {
-	plan.Addresses, plan.Token, plan.Connections = []string{sh.service.Address}, sh.lab.ServiceToken, sh.connections
+	plan.Addresses, plan.Token, plan.Connections = []string{sh.service.Address}, sh.lab.ServiceToken, cmp.Or(plan.Connections, sh.connections)
 	seen, err := load.Run(ctx, plan)
 	if err == nil && len(seen.Failed) > 0 {
 		err = fmt.Errorf("%d requests got a 5xx other than 503", len(seen.Failed))

@@ -65,7 +65,7 @@ func (s *study) recordSoak(now soakStep) error {
 }
 
 // grow buys without pause until there are that many purchases, and for at least that long.
-func (sh *shop) grow(ctx context.Context, purchases int, soak time.Duration, record func(soakStep) error) (err error) {
+func (s *study) grow(ctx context.Context, sh *shop, purchases int, soak time.Duration, record func(soakStep) error) (err error) {
 	var now soakStep
 	if now.Purchases, err = sh.settle(ctx); err != nil {
 		return err
@@ -75,7 +75,7 @@ func (sh *shop) grow(ctx context.Context, purchases int, soak time.Duration, rec
 		return err
 	}
 	for now.Purchases < purchases || now.Seconds < soak.Seconds() {
-		plan := load.Plan{Duration: sh.runLength, Shape: sh.buy}
+		plan := load.Plan{Connections: s.SoakConnections, Duration: s.RunLength, Shape: sh.buy}
 		if soak == 0 {
 			plan.Count = purchases - now.Purchases
 		}

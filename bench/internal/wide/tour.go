@@ -16,7 +16,7 @@ import (
 )
 
 // A slow interface gets fewer samples, so that it cannot hold up the rest.
-const patience = 2 * time.Second
+const patience = 3 * time.Second
 
 // tourPrefix begins the ids of a tour's campaigns and items.
 const tourPrefix = "tour-"
@@ -107,7 +107,7 @@ func (t *tour) read(route, variant string, path func(n int) string) {
 	t.request(route, variant, true, t.samples, func(n int) lab.Call { return lab.Call{Path: path(n)} })
 }
 
-func (t *tour) writes() int { return max(t.samples/20, 4) }
+func (t *tour) writes() int { return max(t.samples/30, 4) }
 
 func (t *tour) write(route string, want int, body string, path func(n int) string) {
 	t.request(route, "", false, t.writes(), func(n int) lab.Call { return lab.Call{Path: path(n), Body: body, Want: want} })
