@@ -104,7 +104,7 @@ func (e *leasedEmail) record(ctx context.Context, pool *pgxpool.Pool, try EmailT
 		switch {
 		case err != nil || tag.RowsAffected() == 0:
 		case try.Outcome == EmailSent:
-			tx.Queue(`INSERT INTO outbox_handled (consumer, event_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, sentMarker, e.event.ID)
+			outbox.Mark(tx, sentMarker, e.event.ID)
 		case try.Outcome == EmailFailed:
 			err = outbox.GiveUp(tx, EmailConsumer, e.event, cause)
 		}

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/txretry"
@@ -158,34 +157,4 @@ func (c *Consumer) commit(ctx context.Context, events []Event, check bool) ([]Ev
 		}
 		return fresh, c.Handle(ctx, tx, fresh)
 	}, readCommitted)
-}
-
-const markSQL = `INSERT INTO outbox_handled (consumer, event_id) SELECT $1, unnest($2::text[])`
-
-// markHandled writes dedup markers, and returns the events that had none.
-// Without check, it fails if any had one.
-func markHandled(ctx context.Context, tx *txretry.Tx, consumer string, events []Event, check bool) ([]Event, error) {
-	ids := make([]string, len(events))
-	for i, event := range events {
-		ids[i] = event.ID
-	}
-	if !check {
-		_, err := tx.Exec(ctx, markSQL, consumer, ids)
-		return events, err
-	}
-	rows, _ := tx.Query(ctx, markSQL+` ON CONFLICT DO NOTHING RETURNING event_id`, consumer, ids)
-	var id string
-	marked := make(map[string]bool, len(events))
-	_, err := pgx.ForEachRow(rows, []any{&id}, func() error {
-		marked[id] = true
-		return nil
-	})
-	fresh := make([]Event, 0, len(marked))
-	for _, event := range events {
-		if marked[event.ID] {
-			fresh = append(fresh, event)
-			delete(marked, event.ID) // a second copy in this batch is a duplicate too
-		}
-	}
-	return fresh, err
 }

@@ -73,12 +73,10 @@ func (s *Shop) enqueue(t *ticket) (idle *lane, err error) {
 // lead runs one group on the caller's goroutine, which spares a lone request two
 // hand-overs, and leaves any that follow to another.
 func (s *Shop) lead(l *lane) {
-	defer func() {
-		if group := s.take(l); len(group) > 0 {
-			go s.drain(l, group)
-		}
-	}()
 	s.runShared(&l.next, s.take(l))
+	if group := s.take(l); len(group) > 0 {
+		go s.drain(l, group)
+	}
 }
 
 func (s *Shop) drain(l *lane, group []*ticket) {

@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -139,12 +138,11 @@ const (
 )
 
 func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) (err error) {
-	slices.Sort(r.markers) // the order in which consumers take them
 	for range lockTries {
 		_, err = txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 			purchase.LimitLockWaits(tx, lockPatience)
 			purchase.LockUsers(tx, r.users)
-			tx.Queue(`INSERT INTO outbox_handled (consumer, event_id) SELECT `+mailSQL+`, unnest($1::text[]) ON CONFLICT DO NOTHING`, r.markers)
+			outbox.Mark(tx, notifier.MailConsumer, r.markers...)
 			if err := notifier.DeliverReceipts(ctx, tx, r.mails); err != nil {
 				return struct{}{}, err
 			}
