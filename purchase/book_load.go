@@ -47,10 +47,11 @@ type need struct {
 type manner struct {
 	// patience is the longest wait for a row that another transaction holds; zero is no limit.
 	patience time.Duration
-	// thorough says that the keys were looked up, and reads every holding. Otherwise
-	// one that can only grow, with no per-user limit, is added to unseen, and a
-	// constraint catches an overflow.
-	thorough bool
+	// keysChecked says that the keys were looked up, and none was pinned.
+	keysChecked bool
+	// allHoldings reads every holding. Otherwise one that can only grow, with no
+	// per-user limit, is added to unseen, and a constraint catches an overflow.
+	allHoldings bool
 }
 
 // loadBook locks the users and reads what the needs name. For purchases in the
@@ -81,10 +82,10 @@ func loadBook(ctx context.Context, tx *txretry.Tx, needs []need, how manner) (*b
 	if err := tx.Flush(ctx); err != nil {
 		return nil, err
 	}
-	if !how.thorough && slices.ContainsFunc(traded, func(id string) bool { return b.items[ItemID(id)] == nil }) {
+	if !how.keysChecked && slices.ContainsFunc(traded, func(id string) bool { return b.items[ItemID(id)] == nil }) {
 		return nil, errUntestedKey // the refusal of an unknown item is not pinned
 	}
-	b.queueHoldings(tx, needs, how.thorough)
+	b.queueHoldings(tx, needs, how.allHoldings)
 	err := tx.Flush(ctx)
 	b.ids = NewIDSeries(b.now)
 	return b, err
@@ -112,11 +113,11 @@ func LockUsers(tx *txretry.Tx, users []UserID) {
 }
 
 // queueHoldings comes after the items, which name a purchase's wallet and limit.
-func (b *book) queueHoldings(tx *txretry.Tx, needs []need, thorough bool) {
+func (b *book) queueHoldings(tx *txretry.Tx, needs []need, all bool) {
 	var wallets, holdings columns.Table
 	for _, n := range needs {
 		pays, held := walletKey{n.user, n.currency}, holdingKey{n.user, n.held}
-		mustSee := thorough || n.takesGoods
+		mustSee := all || n.takesGoods
 		if item, found := b.items[n.traded]; found {
 			held.item, pays.currency = item.ID, cmp.Or(pays.currency, item.Currency)
 			mustSee = mustSee || item.PerUserLimit != nil

@@ -13,8 +13,8 @@ import (
 	"github.com/purchased/purchased/txretry/txretrytest"
 )
 
-// One shop takes each list a request at a time, thoroughly. Another takes it in random
-// groups, and loses every first attempt. They must answer and store the same.
+// One shop takes each list a request at a time, reading every key and holding. Another
+// takes it in random groups, and loses every first attempt. They must answer and store the same.
 func TestAnyGroupingEqualsOneAtATime(t *testing.T) {
 	t.Parallel()
 	losing := txretrytest.New(t, migratedPool(t), txretrytest.Lose(1))
@@ -72,7 +72,7 @@ func playRandomList(t *testing.T, shop *Shop, seed uint64, groupSize func() int)
 	var outcomes []Outcome
 	for len(requests) > 0 {
 		size := min(groupSize(), len(requests))
-		decided, err := shop.resolve(t.Context(), requests[:size], &forecast{}, manner{thorough: size == 1})
+		decided, err := shop.resolve(t.Context(), requests[:size], &forecast{}, manner{keysChecked: size == 1, allHoldings: size == 1})
 		require.NoError(t, err)
 		for _, outcome := range decided {
 			e := &outcome.Entry

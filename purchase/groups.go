@@ -128,7 +128,7 @@ func (s *Shop) runShared(next *forecast, group []*ticket) {
 func (s *Shop) runAside(next *forecast, group []*ticket) {
 	for {
 		s.asideTurns <- struct{}{}
-		unanswered, err := s.run(group, next, manner{patience: asidePatience, thorough: true})
+		unanswered, err := s.run(group, next, manner{patience: asidePatience, keysChecked: true, allHoldings: true})
 		<-s.asideTurns
 		group = unanswered
 		switch {

@@ -18,13 +18,14 @@ const RefusalLifetime = 24 * time.Hour
 // A forecast is what a lane expects of its next group, from those before. A
 // wrong one costs a repeated transaction, never a wrong outcome.
 type forecast struct {
-	limitedStock  bool
-	thoroughUntil time.Time
+	limitedStock     bool
+	checkKeysUntil   time.Time
+	allHoldingsUntil time.Time
 }
 
 // Replays come in spells, when clients time out. Each surprise costs a rollback,
-// so a lane that has had one is thorough for this long.
-const thoroughSpell = 5 * time.Second
+// so a lane that has had one looks out for its like for this long.
+const warySpell = 5 * time.Second
 
 // An outcome that is not pinned inserts nothing, so it cannot tell a used key from a new one.
 var errUntestedKey = errors.New("a key must be looked up first")
@@ -33,7 +34,7 @@ var errUntestedKey = errors.New("a key must be looked up first")
 // error, it still returns the pinned ones that it found.
 //
 // It first takes the keys to be new, and leaves it to their primary key to say
-// otherwise. Then it is thorough, and looks them up before BEGIN. That takes no
+// otherwise. Then it looks them up before BEGIN. That takes no
 // predicate locks, and is safe because pins never change.
 func (s *Shop) resolve(ctx context.Context, requests []keyedRequest, next *forecast, how manner) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(requests))
@@ -41,9 +42,10 @@ func (s *Shop) resolve(ctx context.Context, requests []keyedRequest, next *forec
 	for i := range open {
 		open[i] = i
 	}
-	how.thorough = how.thorough || time.Now().Before(next.thoroughUntil)
+	how.keysChecked = how.keysChecked || time.Now().Before(next.checkKeysUntil)
+	how.allHoldings = how.allHoldings || time.Now().Before(next.allHoldingsUntil)
 	for {
-		if how.thorough {
+		if how.keysChecked {
 			var err error
 			if open, err = s.replayPinned(ctx, requests, open, outcomes); err != nil || len(open) == 0 {
 				return outcomes, err
@@ -55,9 +57,12 @@ func (s *Shop) resolve(ctx context.Context, requests []keyedRequest, next *forec
 		}
 		decided, err := s.transact(ctx, group, next.limitedStock, how)
 		switch constraint := violated(err); {
-		case constraint == "one_outcome_per_key", !how.thorough && (constraint == "quantity_in_range" || errors.Is(err, errUntestedKey)):
-			how.thorough, next.thoroughUntil = true, time.Now().Add(thoroughSpell)
+		case constraint == "one_outcome_per_key", errors.Is(err, errUntestedKey):
+			how.keysChecked, next.checkKeysUntil = true, time.Now().Add(warySpell)
 			continue // each further round finds at least one more pin, so this ends
+		case constraint == "quantity_in_range" && !how.allHoldings:
+			how.allHoldings, next.allHoldingsUntil = true, time.Now().Add(warySpell)
+			continue
 		case err != nil:
 			return outcomes, err
 		}

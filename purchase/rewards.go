@@ -67,7 +67,7 @@ func Pay(ctx context.Context, tx *txretry.Tx, campaign CampaignID, reward Reward
 			needs = append(needs, need{user: user, footprint: footprint{currency: part.Currency, held: part.Item}})
 		}
 	}
-	b, err := loadBook(ctx, tx, needs, manner{patience: patience, thorough: len(users) == 1})
+	b, err := loadBook(ctx, tx, needs, manner{patience: patience, allHoldings: len(users) == 1})
 	if err != nil {
 		return Payout{}, err
 	}
