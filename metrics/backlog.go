@@ -15,7 +15,7 @@ const (
 	// A count is reused for this many times as long as it took, so that counting
 	// uses at most 2% of a processor however often it is asked for.
 	reuseFactor = 50
-	// A count that met a stalled server must not freeze the figures for minutes.
+	// It overrides that share: a count that met a stalled server must not freeze the figures for minutes.
 	longestReuse = 15 * time.Second
 	// A reader waits for a new count only if it is likely to come this soon.
 	countPatience = 5 * time.Millisecond
