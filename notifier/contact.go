@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -20,12 +21,12 @@ const maxAddressBytes = 254
 func (a Address) check() error {
 	text := string(a)
 	if len(text) > maxAddressBytes {
-		return purchase.Invalid("email has %d bytes; the limit is %d", len(text), maxAddressBytes)
+		return problem.Invalidf("email has %d bytes; the limit is %d", len(text), maxAddressBytes)
 	}
 	parsed, err := mail.ParseAddress(text)
 	// Some mail software decodes "=?" even inside an address, into another address.
 	if err != nil || parsed.Address != text || strings.Contains(text, "=?") || strings.ContainsFunc(text, invisible) {
-		return purchase.Invalid("email must be one bare address, such as alice@example.com, or null to remove it")
+		return problem.Invalidf("email must be one bare address, such as alice@example.com, or null to remove it")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/outbox"
 )
 
@@ -89,7 +90,7 @@ func (b *book) decide(request keyedRequest) Outcome {
 	if refusal == nil {
 		outcome.Entry = b.post(entry, request.TraceParent)
 	}
-	if refusal == nil || refusal.Code != ItemNotFound {
+	if refusal == nil || refusal.Code != problem.ItemNotFound {
 		b.pins[request.keyHash] = pin{fingerprint: request.fingerprint, outcome: outcome}
 	}
 	return outcome

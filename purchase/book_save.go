@@ -2,6 +2,7 @@ package purchase
 
 import (
 	"github.com/purchased/purchased/internal/columns"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/txretry"
 )
@@ -90,7 +91,7 @@ func (b *book) saveEntries(tx *txretry.Tx) {
 func (b *book) savePins(tx *txretry.Tx) {
 	var rows columns.Table
 	for hash, pinned := range b.pins {
-		var refusal Refusal
+		var refusal problem.Error
 		if pinned.outcome.Refusal != nil {
 			refusal = *pinned.outcome.Refusal
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -40,11 +41,11 @@ func (i *Item) fields() []any {
 func (i *Item) check() error {
 	for _, at := range []*time.Time{i.SaleStartsAt, i.SaleEndsAt} {
 		if at != nil && (at.UTC().Year() < 1 || at.UTC().Year() > 9999) {
-			return Invalid("sale_starts_at and sale_ends_at must fall in the years 1 to 9999")
+			return problem.Invalidf("sale_starts_at and sale_ends_at must fall in the years 1 to 9999")
 		}
 	}
 	if i.SaleStartsAt != nil && i.SaleEndsAt != nil && !i.SaleStartsAt.Before(*i.SaleEndsAt) {
-		return Invalid("sale_ends_at must be after sale_starts_at")
+		return problem.Invalidf("sale_ends_at must be after sale_starts_at")
 	}
 	return cmp.Or(CheckID("item_id", i.ID), CheckText("name", i.Name, maxNameBytes), CheckWhole("price", i.Price, 0),
 		CheckID("currency", i.Currency), checkOptional("stock", i.Stock, 0), checkOptional("per_user_limit", i.PerUserLimit, 1))
@@ -73,7 +74,7 @@ func (s *Shop) PutItem(ctx context.Context, item Item) (Listing, error) {
 		return struct{}{}, nil
 	})
 	if violated(err) == "stock_never_exceeded" {
-		return Listing{}, Refuse(StockBelowSold, "more than %d of %q are sold already, and stock is the total ever offered; to stop the sale, set active to false",
+		return Listing{}, problem.New(problem.StockBelowSold, "more than %d of %q are sold already, and stock is the total ever offered; to stop the sale, set active to false",
 			*item.Stock, item.ID)
 	}
 	if err != nil {
@@ -113,4 +114,8 @@ func (s *Shop) listings(ctx context.Context, condition string, id ItemID, limit 
 		err = row.Scan(append(l.fields(), &l.Sold, &l.Remaining)...)
 		return l, err
 	})
+}
+
+func unknownItem(id ItemID) *problem.Error {
+	return problem.New(problem.ItemNotFound, "there is no item %q in the catalogue", id)
 }

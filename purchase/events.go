@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/outbox"
 )
 
@@ -83,7 +84,7 @@ func Trades(events []outbox.Event) ([]TradeEvent, error) {
 
 func (t *TradeEvent) decode(event outbox.Event) error {
 	if err := json.Unmarshal(event.Data, &t.Trade); err != nil {
-		return Invalid("its data is malformed: %v", err)
+		return problem.Invalidf("its data is malformed: %v", err)
 	}
 	id, isID := ParseEntryID(event.ID)
 	t.ID, t.Time, t.IsRefund = id, event.Time, event.Type == EventRefunded
@@ -92,9 +93,9 @@ func (t *TradeEvent) decode(event outbox.Event) error {
 	}
 	switch {
 	case !isID || t.PurchaseID == EntryID{} || t.IsRefund == (id == t.PurchaseID):
-		return Invalid("its id does not fit its purchase_id")
+		return problem.Invalidf("its id does not fit its purchase_id")
 	case t.Time.IsZero() || t.PurchasedAt.IsZero():
-		return Invalid("its time is missing")
+		return problem.Invalidf("its time is missing")
 	}
 	return cmp.Or(CheckID("user_id", t.User), CheckID("item_id", t.Item), CheckID("currency", t.Currency),
 		CheckWhole("quantity", t.Quantity, 1), CheckWhole("total", t.Total, 0))

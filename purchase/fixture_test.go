@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/purchased/purchased/internal/database"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/internal/testenv"
 	"github.com/purchased/purchased/migrations"
 )
@@ -43,7 +44,7 @@ func submit(t *testing.T, shop *Shop, user UserID, command Command) Outcome {
 
 func gold(amount Amount) Credit { return Credit{Currency: DefaultCurrency, Amount: amount} }
 
-func codeOf(outcome Outcome) Code {
+func codeOf(outcome Outcome) problem.Code {
 	if outcome.Refusal == nil {
 		return ""
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/txretry/txretrytest"
 )
 
@@ -19,7 +20,7 @@ func TestAnyGroupingEqualsOneAtATime(t *testing.T) {
 	t.Parallel()
 	losing := txretrytest.New(t, migratedPool(t), txretrytest.Lose(1))
 	single, grouped := NewShop(migratedPool(t), Config{}), NewShop(losing.Pool, Config{})
-	seen := map[Code]bool{}
+	seen := map[problem.Code]bool{}
 	for seed := range uint64(12) {
 		cuts := rand.New(rand.NewPCG(seed, 1))
 		want := playRandomList(t, single, seed, func() int { return 1 })
@@ -31,9 +32,9 @@ func TestAnyGroupingEqualsOneAtATime(t *testing.T) {
 	}
 	assert.Equal(t, storedState(t, single), storedState(t, grouped))
 	assert.Positive(t, losing.Retries())
-	for _, code := range []Code{
-		"", InsufficientFunds, InsufficientItems, SoldOut, LimitReached, PriceChanged, BalanceLimit,
-		AlreadyRefunded, GoodsConsumed, ItemNotFound, KeyReused, InventoryLimit,
+	for _, code := range []problem.Code{
+		"", problem.InsufficientFunds, problem.InsufficientItems, problem.SoldOut, problem.LimitReached, problem.PriceChanged, problem.BalanceLimit,
+		problem.AlreadyRefunded, problem.GoodsConsumed, problem.ItemNotFound, problem.KeyReused, problem.InventoryLimit,
 	} {
 		assert.True(t, seen[code], "the lists never led to %q", code)
 	}

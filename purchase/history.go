@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/purchased/purchased/internal/problem"
 )
 
 // EntryColumns lists the ledger's columns as [ScanEntry] reads them.
@@ -29,7 +31,7 @@ func (s *Shop) Purchase(ctx context.Context, id EntryID) (Entry, error) {
 		return Entry{}, err
 	}
 	if len(found) == 0 || found[0].Kind != KindPurchase {
-		return Entry{}, Refuse(PurchaseNotFound, "there is no purchase with this id")
+		return Entry{}, problem.New(problem.PurchaseNotFound, "there is no purchase with this id")
 	}
 	return found[0], nil
 }

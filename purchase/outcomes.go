@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/purchased/purchased/internal/problem"
 )
 
 // RefusalLifetime is the least time for which a refusal stays pinned to its key.
@@ -113,7 +115,7 @@ func (s *Shop) readPins(ctx context.Context, keys []keyHash) (map[keyHash]pin, e
 	var (
 		hash    pgtype.UUID
 		found   pin
-		refusal Refusal
+		refusal problem.Error
 	)
 	rows, _ := s.pool.Query(ctx, `SELECT key_hash, fingerprint, entry_id, code, detail FROM outcomes WHERE key_hash = ANY($1)`, hashes)
 	_, err := pgx.ForEachRow(rows, []any{&hash, &found.fingerprint, &found.outcome.Entry.ID, &refusal.Code, &refusal.Detail}, func() error {

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+
+	"github.com/purchased/purchased/internal/problem"
 )
 
 // Key is an idempotency key. Its scope is the user.
@@ -25,7 +27,7 @@ type Request struct {
 // An Outcome is what came of a request: a ledger entry, or a refusal.
 type Outcome struct {
 	Entry   Entry
-	Refusal *Refusal
+	Refusal *problem.Error
 	// Replayed says that an earlier request with this key was given the outcome.
 	Replayed bool
 }
@@ -37,7 +39,7 @@ type Command interface {
 	// other. Fingerprints of it are stored, so its wording must never change.
 	meaning() string
 	touches() footprint
-	decide(b *book, user UserID) (Entry, *Refusal)
+	decide(b *book, user UserID) (Entry, *problem.Error)
 }
 
 // A footprint is what a command needs loaded, besides its user.
@@ -133,10 +135,10 @@ func (r Request) check() error {
 
 func (k Key) check() error {
 	if k == "" {
-		return Refuse(KeyRequired, "send an Idempotency-Key header: a new value for each new request, the same value when you send it again")
+		return problem.New(problem.KeyRequired, "send an Idempotency-Key header: a new value for each new request, the same value when you send it again")
 	}
 	if len(k) > maxKeyBytes || strings.ContainsFunc(string(k), func(r rune) bool { return r < ' ' || r > '~' }) {
-		return Invalid("Idempotency-Key must be 1 to %d printable ASCII characters", maxKeyBytes)
+		return problem.Invalidf("Idempotency-Key must be 1 to %d printable ASCII characters", maxKeyBytes)
 	}
 	return nil
 }
@@ -169,7 +171,7 @@ type pin struct {
 
 func (p pin) replay(request keyedRequest) Outcome {
 	if p.fingerprint != request.fingerprint {
-		return Outcome{Refusal: Refuse(KeyReused, "this Idempotency-Key was used for a different request of this user; send a new key")}
+		return Outcome{Refusal: problem.New(problem.KeyReused, "this Idempotency-Key was used for a different request of this user; send a new key")}
 	}
 	p.outcome.Replayed = true
 	return p.outcome

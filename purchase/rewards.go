@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -49,7 +50,7 @@ type Payout struct {
 	// At is the time of the entries, by the database's clock.
 	At time.Time
 	// Refusals has one element for each user: nil if the user was paid.
-	Refusals []*Refusal
+	Refusals []*problem.Error
 }
 
 // Pay gives each user the whole reward or, if it does not fit, none of it. It
@@ -71,7 +72,7 @@ func Pay(ctx context.Context, tx *txretry.Tx, campaign CampaignID, reward Reward
 	if err != nil {
 		return Payout{}, err
 	}
-	payout := Payout{At: b.now, Refusals: make([]*Refusal, len(users))}
+	payout := Payout{At: b.now, Refusals: make([]*problem.Error, len(users))}
 	for i, user := range users {
 		for j := range parts {
 			parts[j].User = user

@@ -57,7 +57,7 @@ func NewShop(pool *pgxpool.Pool, config Config) *Shop {
 }
 
 // Submit returns the request's outcome, once that is committed. A malformed
-// request gets a *[Refusal] as its error. After any other error the outcome is
+// request gets a *[problem.Error] as its error. After any other error the outcome is
 // open, and the same request is safe to submit again.
 func (s *Shop) Submit(ctx context.Context, request Request) (Outcome, error) {
 	if err := request.check(); err != nil {

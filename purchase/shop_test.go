@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -61,13 +62,13 @@ func TestStockCountsWhatWasSoldWhileUnlimited(t *testing.T) {
 	assert.Equal(t, Sum("7"), list(t, shop, Item{ID: "gem"}).Sold, "folded and unfolded sales together")
 
 	_, err := shop.PutItem(t.Context(), Item{ID: "gem", Name: "Gem", Currency: "gold", Stock: new(Quantity(6))})
-	var refusal *Refusal
+	var refusal *problem.Error
 	require.ErrorAs(t, err, &refusal)
-	assert.Equal(t, StockBelowSold, refusal.Code)
+	assert.Equal(t, problem.StockBelowSold, refusal.Code)
 
 	limited := Item{ID: "gem", Stock: new(Quantity(8))}
 	assert.EqualValues(t, 1, *list(t, shop, limited).Remaining)
-	assert.Equal(t, SoldOut, codeOf(submit(t, shop, "ann", Buy{Item: "gem", Quantity: 2})))
+	assert.Equal(t, problem.SoldOut, codeOf(submit(t, shop, "ann", Buy{Item: "gem", Quantity: 2})))
 	assert.Nil(t, submit(t, shop, "ann", Buy{Item: "gem", Quantity: 1}).Refusal)
 	assert.EqualValues(t, 0, *list(t, shop, limited).Remaining, "the same item again is no restock")
 	submit(t, shop, "bob", Refund{purchase: last.Entry, reason: "mistake"})
@@ -98,7 +99,7 @@ func TestOnlyOldRefusalsExpire(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, pruned, "a shorter age than the promise is ignored")
 	assert.True(t, ask("paid", gold(5)).Replayed)
-	assert.Equal(t, InsufficientFunds, codeOf(ask("recent", debit)))
+	assert.Equal(t, problem.InsufficientFunds, codeOf(ask("recent", debit)))
 	assert.Nil(t, ask("old", debit).Refusal)
 }
 
@@ -139,7 +140,7 @@ func TestARewardIsPaidWholeOrNotAtAll(t *testing.T) {
 		return Pay(ctx, tx, "sorry", reward, []UserID{"rich", "ann"}, 0)
 	})
 	require.NoError(t, err)
-	assert.Equal(t, BalanceLimit, payout.Refusals[0].Code)
+	assert.Equal(t, problem.BalanceLimit, payout.Refusals[0].Code)
 	assert.Nil(t, payout.Refusals[1])
 	for user, want := range map[UserID]map[Currency]Amount{"rich": {"gold": MaxWhole}, "ann": reward.Currencies} {
 		balances, err := shop.Balances(t.Context(), user)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/purchased/purchased/internal/problem"
 )
 
 // Ids are opaque and case-sensitive. [CheckID] has the rules.
@@ -47,15 +49,15 @@ func CheckID[ID ~string](field string, id ID) error {
 	text := string(id)
 	switch {
 	case text == "":
-		return Invalid("%s is required", field)
+		return problem.Invalidf("%s is required", field)
 	case len(text) > maxIDBytes:
-		return Invalid("%s has %d bytes; the limit is %d", field, len(text), maxIDBytes)
+		return problem.Invalidf("%s has %d bytes; the limit is %d", field, len(text), maxIDBytes)
 	case !utf8.ValidString(text):
-		return Invalid("%s is not valid UTF-8", field)
+		return problem.Invalidf("%s is not valid UTF-8", field)
 	case strings.ContainsFunc(text, unicode.IsControl):
-		return Invalid("%s contains a control character", field)
+		return problem.Invalidf("%s contains a control character", field)
 	case strings.TrimSpace(text) != text:
-		return Invalid("%s begins or ends with a space", field)
+		return problem.Invalidf("%s begins or ends with a space", field)
 	}
 	return nil
 }
@@ -63,7 +65,7 @@ func CheckID[ID ~string](field string, id ID) error {
 // CheckWhole refuses a number outside least to MaxWhole, calling it field.
 func CheckWhole[N ~int64](field string, number, least N) error {
 	if number < least || number > MaxWhole {
-		return Invalid("%s must be a whole number from %d to %d", field, least, int64(MaxWhole))
+		return problem.Invalidf("%s must be a whole number from %d to %d", field, least, int64(MaxWhole))
 	}
 	return nil
 }
@@ -72,11 +74,11 @@ func CheckWhole[N ~int64](field string, number, least N) error {
 func CheckText(field, text string, maxBytes int) error {
 	switch {
 	case strings.TrimSpace(text) == "":
-		return Invalid("%s is required", field)
+		return problem.Invalidf("%s is required", field)
 	case len(text) > maxBytes:
-		return Invalid("%s has %d bytes; the limit is %d", field, len(text), maxBytes)
+		return problem.Invalidf("%s has %d bytes; the limit is %d", field, len(text), maxBytes)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return Invalid("%s must be UTF-8 text without NUL characters", field)
+		return problem.Invalidf("%s must be UTF-8 text without NUL characters", field)
 	}
 	return nil
 }

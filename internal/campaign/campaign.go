@@ -10,6 +10,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -32,27 +33,6 @@ type Delivery string
 const (
 	OnGrant Delivery = "grant"
 	OnClaim Delivery = "claim"
-)
-
-// Reasons to refuse a command.
-const (
-	NotFound       purchase.Code = "campaign_not_found"
-	Started        purchase.Code = "campaign_started"
-	NotStarted     purchase.Code = "campaign_not_started"
-	WasCancelled   purchase.Code = "campaign_cancelled"
-	Expired        purchase.Code = "campaign_expired"
-	NoRecipients   purchase.Code = "no_recipients"
-	Interrupted    purchase.Code = "upload_interrupted"
-	MailNotFound   purchase.Code = "mail_not_found"
-	MailExpired    purchase.Code = "mail_expired"
-	MailRecalled   purchase.Code = "mail_recalled"
-	NothingToClaim purchase.Code = "nothing_to_claim"
-)
-
-// Reasons why a recipient failed, besides the refusals of [purchase.Pay].
-const (
-	RecipientBusy purchase.Code = "recipient_busy"
-	DeliveryError purchase.Code = "delivery_error"
 )
 
 const (
@@ -85,18 +65,18 @@ type Campaign struct {
 // A Failure is a recipient who got neither mail nor reward.
 type Failure struct {
 	User   purchase.UserID `json:"user_id"`
-	Code   purchase.Code   `json:"code"`
+	Code   problem.Code    `json:"code"`
 	Detail string          `json:"detail"`
 }
 
 func (c *Content) check() error {
 	switch parts := len(c.Reward.Currencies) + len(c.Reward.Items); {
 	case parts == 0 || parts > maxRewardParts:
-		return purchase.Invalid("reward must name from 1 to %d currencies and items", maxRewardParts)
+		return problem.Invalidf("reward must name from 1 to %d currencies and items", maxRewardParts)
 	case c.Delivery != OnGrant && c.Delivery != OnClaim:
-		return purchase.Invalid("delivery must be %q or %q", OnGrant, OnClaim)
+		return problem.Invalidf("delivery must be %q or %q", OnGrant, OnClaim)
 	case c.Delivery == OnGrant && c.ExpiresAt != nil:
-		return purchase.Invalid("expires_at needs the delivery %q: a granted reward is paid at once and cannot expire", OnClaim)
+		return problem.Invalidf("expires_at needs the delivery %q: a granted reward is paid at once and cannot expire", OnClaim)
 	}
 	return cmp.Or(purchase.CheckText("subject", c.Subject, maxSubjectBytes), purchase.CheckText("body", c.Body, maxBodyBytes), c.Reward.Check())
 }
@@ -121,14 +101,14 @@ func (c Campaign) CanCancel() bool {
 
 func (c *Campaign) refuseIfCancelled() error {
 	if c.State == Cancelled {
-		return purchase.Refuse(WasCancelled, "campaign %q was cancelled, which is final; send under another id", c.ID)
+		return problem.New(problem.CampaignCancelled, "campaign %q was cancelled, which is final; send under another id", c.ID)
 	}
 	return nil
 }
 
 func (c *Campaign) refuseIfDraft() error {
 	if c.State == Draft {
-		return purchase.Refuse(NotStarted, "campaign %q is a draft; start it first", c.ID)
+		return problem.New(problem.CampaignNotStarted, "campaign %q is a draft; start it first", c.ID)
 	}
 	return nil
 }

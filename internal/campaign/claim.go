@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -63,9 +64,9 @@ func (s *Store) findClaim(ctx context.Context, user purchase.UserID, mail purcha
 		Scan(&claim.Campaign, &content.Reward, &content.Delivery, &content.ExpiresAt, &content.PublishEvents, &claimedAt)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		err = purchase.Refuse(MailNotFound, "user %q has no such mail", user)
+		err = problem.New(problem.MailNotFound, "user %q has no such mail", user)
 	case err == nil && content.Delivery != OnClaim:
-		err = purchase.Refuse(NothingToClaim, "this mail has no reward attached; a granted reward is paid with its mail")
+		err = problem.New(problem.NothingToClaim, "this mail has no reward attached; a granted reward is paid with its mail")
 	case claimedAt != nil:
 		claim.ClaimedAt = *claimedAt
 	}
@@ -92,9 +93,9 @@ func payClaim(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, conte
 	case err != nil || marked.RowsAffected() == 0:
 		return err
 	case state == Cancelled:
-		return purchase.Refuse(MailRecalled, "this reward was recalled before it was claimed")
+		return problem.New(problem.MailRecalled, "this reward was recalled before it was claimed")
 	case content.expiredAt(now):
-		return purchase.Refuse(MailExpired, "this reward could be claimed until %s", content.ExpiresAt.Format(time.RFC3339))
+		return problem.New(problem.MailExpired, "this reward could be claimed until %s", content.ExpiresAt.Format(time.RFC3339))
 	}
 	attached := terms{reward: content.Reward, delivery: content.Delivery, publishEvents: content.PublishEvents}
 	payout, err := attached.pay(ctx, tx, id, []purchase.UserID{user})

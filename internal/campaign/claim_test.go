@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/purchased/purchased/internal/campaign"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -19,8 +20,8 @@ func TestOnlyAnAttachedRewardOfOnesOwnCanBeClaimed(t *testing.T) {
 	f.finish()
 	mail := f.onlyMail(player(1))
 	assert.EqualValues(t, "granted", mail.RewardState)
-	requireRefusal(t, campaign.NothingToClaim, errOf(f.Claim(t.Context(), player(1), mail.ID)))
-	requireRefusal(t, campaign.MailNotFound, errOf(f.Claim(t.Context(), player(2), mail.ID)))
+	requireRefusal(t, problem.NothingToClaim, errOf(f.Claim(t.Context(), player(1), mail.ID)))
+	requireRefusal(t, problem.MailNotFound, errOf(f.Claim(t.Context(), player(2), mail.ID)))
 	f.requirePaid(2)
 }
 
@@ -34,14 +35,14 @@ func TestAClaimEndsAtExpiryAndWaitsForRoom(t *testing.T) {
 	f.finish()
 	early, late := f.onlyMail(player(1)), f.onlyMail(player(2))
 	assert.EqualValues(t, "claimable", early.RewardState)
-	requireRefusal(t, purchase.BalanceLimit, errOf(f.Claim(ctx, player(1), early.ID)))
+	requireRefusal(t, problem.BalanceLimit, errOf(f.Claim(ctx, player(1), early.ID)))
 	f.requirePaid(0)
 	f.submit(player(1), purchase.Debit{Currency: "gold", Amount: 100, Reason: "to make room"})
 	first, err := f.Claim(ctx, player(1), early.ID)
 	require.NoError(t, err)
 
 	f.exec(`UPDATE campaigns SET expires_at = now()`)
-	requireRefusal(t, campaign.MailExpired, errOf(f.Claim(ctx, player(2), late.ID)))
+	requireRefusal(t, problem.MailExpired, errOf(f.Claim(ctx, player(2), late.ID)))
 	again, err := f.Claim(ctx, player(1), early.ID)
 	require.NoError(t, err)
 	assert.Equal(t, first, again)
@@ -113,10 +114,10 @@ func TestNoClaimIsPaidAfterCancelReturns(t *testing.T) {
 			paid--
 			continue
 		}
-		requireRefusal(t, campaign.MailRecalled, err)
+		requireRefusal(t, problem.MailRecalled, err)
 		assert.EqualValues(t, "recalled", f.onlyMail(player(n+1)).RewardState)
 	}
 	assert.Zero(t, paid, "those who were told yes are those who were paid")
 	last := player(claimants + 1)
-	requireRefusal(t, campaign.MailRecalled, errOf(f.Claim(ctx, last, f.onlyMail(last).ID)))
+	requireRefusal(t, problem.MailRecalled, errOf(f.Claim(ctx, last, f.onlyMail(last).ID)))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/purchased/purchased/internal/columns"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -28,7 +29,7 @@ func (t *turn) deliver(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 	if users == nil || err != nil {
 		return none, err
 	}
-	payout := purchase.Payout{Refusals: make([]*purchase.Refusal, len(users))}
+	payout := purchase.Payout{Refusals: make([]*problem.Error, len(users))}
 	if t.terms.delivery == OnGrant {
 		payout, err = t.terms.pay(ctx, tx, t.campaign, users)
 	} else {
@@ -80,7 +81,7 @@ func (t *turn) recordFailures(tx *txretry.Tx, failures ...Failure) {
 }
 
 // fail records that the turn's one user cannot be paid.
-func (t *turn) fail(ctx context.Context, tx *txretry.Tx, code purchase.Code, detail string) error {
+func (t *turn) fail(ctx context.Context, tx *txretry.Tx, code problem.Code, detail string) error {
 	users, err := t.mark(ctx, tx)
 	if users == nil || err != nil {
 		return err
@@ -95,7 +96,7 @@ func (t *turn) fail(ctx context.Context, tx *txretry.Tx, code purchase.Code, det
 // postpone sends the turn's one user to the back of the lane.
 func (t *turn) postpone(ctx context.Context, tx *txretry.Tx) error {
 	if t.round >= busyRounds {
-		return t.fail(ctx, tx, RecipientBusy, "other transactions kept this user locked; retry when they have ended")
+		return t.fail(ctx, tx, problem.RecipientBusy, "other transactions kept this user locked; retry when they have ended")
 	}
 	if held, err := t.hold(ctx, tx); !held {
 		return err

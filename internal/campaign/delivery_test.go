@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/purchased/purchased/internal/campaign"
-	"github.com/purchased/purchased/internal/campaign/roster"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry/txretrytest"
 )
@@ -28,22 +28,22 @@ func TestUploadsAddUpAndFreezeAtTheStart(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
-	requireRefusal(t, campaign.NotFound, errOf(upload(players(1, 1), false)))
+	requireRefusal(t, problem.CampaignNotFound, errOf(upload(players(1, 1), false)))
 	f.must(f.Put(ctx, id, content(campaign.OnGrant)))
-	requireRefusal(t, campaign.NoRecipients, errOf(f.Start(ctx, id)))
+	requireRefusal(t, problem.NoRecipients, errOf(f.Start(ctx, id)))
 	f.submit(player(2), purchase.Credit{Currency: "gold", Amount: 1})
 
 	expect(players(50, 60), false, [3]int64{11, 0, 11})
 	expect(strings.NewReader("user_id\np00001\np00002\np00001"), true, [3]int64{2, 1, 1})
 	expect(players(2, 5), false, [3]int64{3, 1, 3})
-	requireRefusal(t, roster.InvalidFile, errOf(upload(io.MultiReader(players(1, 12_000), strings.NewReader("#N/A")), false)))
+	requireRefusal(t, problem.InvalidRecipients, errOf(upload(io.MultiReader(players(1, 12_000), strings.NewReader("#N/A")), false)))
 	assert.EqualValues(t, 5, f.must(f.Start(ctx, id)).Recipients)
 
 	expect(players(1, 5), true, [3]int64{0, 5, 0})
 	expect(players(1, 3), false, [3]int64{0, 3, 0})
-	requireRefusal(t, campaign.Started, errOf(upload(players(1, 3), true)))
-	requireRefusal(t, campaign.Started, errOf(upload(players(1, 6), false)))
-	requireRefusal(t, campaign.Started, errOf(f.Put(ctx, id, content(campaign.OnClaim))))
+	requireRefusal(t, problem.CampaignStarted, errOf(upload(players(1, 3), true)))
+	requireRefusal(t, problem.CampaignStarted, errOf(upload(players(1, 6), false)))
+	requireRefusal(t, problem.CampaignStarted, errOf(f.Put(ctx, id, content(campaign.OnClaim))))
 	f.must(f.Put(ctx, id, content(campaign.OnGrant)))
 	f.finish()
 	f.requirePaid(5)
@@ -84,7 +84,7 @@ func TestPauseResumeAndCancel(t *testing.T) {
 	for range 2 {
 		assert.Equal(t, campaign.Cancelled, f.must(f.Cancel(ctx, id)).State)
 	}
-	requireRefusal(t, campaign.WasCancelled, errOf(f.Start(ctx, id)))
+	requireRefusal(t, problem.CampaignCancelled, errOf(f.Start(ctx, id)))
 	assert.False(t, f.step())
 	assert.Less(t, f.get().Delivered, int64(1200))
 	f.requirePaid(int(f.get().Delivered))
@@ -100,7 +100,7 @@ func TestAFullWalletFailsAloneAndCanBeRetried(t *testing.T) {
 	failures, err := f.Failures(t.Context(), id, "", 10)
 	require.NoError(t, err)
 	require.Len(t, failures, 1)
-	assert.Equal(t, campaign.Failure{User: player(2), Code: purchase.BalanceLimit, Detail: failures[0].Detail}, failures[0])
+	assert.Equal(t, campaign.Failure{User: player(2), Code: problem.BalanceLimit, Detail: failures[0].Detail}, failures[0])
 	f.requirePaid(2)
 	assert.Equal(t, 2, f.count(`outbox_events`))
 
@@ -133,7 +133,7 @@ func TestARecipientWhoStaysLockedFailsAsBusyAndCanBeRetried(t *testing.T) {
 	failures, err := f.Failures(t.Context(), id, "", 10)
 	require.NoError(t, err)
 	require.Len(t, failures, 1)
-	assert.Equal(t, campaign.Failure{User: player(2), Code: campaign.RecipientBusy, Detail: failures[0].Detail}, failures[0])
+	assert.Equal(t, campaign.Failure{User: player(2), Code: problem.RecipientBusy, Detail: failures[0].Detail}, failures[0])
 	f.requirePaid(2)
 
 	unlock()

@@ -15,6 +15,7 @@ import (
 	"github.com/purchased/purchased/internal/audit"
 	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/database"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/internal/testenv"
 	"github.com/purchased/purchased/migrations"
 	"github.com/purchased/purchased/notifier"
@@ -147,9 +148,9 @@ func (f *fixture) requirePaid(payments int) {
 	require.Zero(f.t, report.Findings, "%+v", report.Checks)
 }
 
-func requireRefusal(t *testing.T, code purchase.Code, err error) {
+func requireRefusal(t *testing.T, code problem.Code, err error) {
 	t.Helper()
-	var refusal *purchase.Refusal
+	var refusal *problem.Error
 	require.ErrorAs(t, err, &refusal)
 	require.Equal(t, code, refusal.Code, refusal.Detail)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -51,7 +52,7 @@ func scanCampaign(row pgx.Row) (c Campaign, err error) {
 func get(ctx context.Context, db rowQuerier, id purchase.CampaignID) (Campaign, error) {
 	c, err := scanCampaign(db.QueryRow(ctx, selectSQL+`WHERE campaign_id = $1`, id))
 	if errors.Is(err, pgx.ErrNoRows) {
-		return c, purchase.Refuse(NotFound, "there is no campaign %q", id)
+		return c, problem.New(problem.CampaignNotFound, "there is no campaign %q", id)
 	}
 	return c, err
 }
@@ -112,7 +113,7 @@ func (s *Store) Put(ctx context.Context, id purchase.CampaignID, content Content
 		if err != nil || c.Equal(&content) {
 			return c, err
 		}
-		return c, purchase.Refuse(Started, "campaign %q is %s, with other content; send under another id", id, c.State)
+		return c, problem.New(problem.CampaignStarted, "campaign %q is %s, with other content; send under another id", id, c.State)
 	}, readCommitted)
 }
 
@@ -128,9 +129,9 @@ func (s *Store) Start(ctx context.Context, id purchase.CampaignID) (Campaign, er
 		case err != nil:
 			return c, err
 		case c.Recipients == 0:
-			return c, purchase.Refuse(NoRecipients, "campaign %q has no recipients; upload them first", id)
+			return c, problem.New(problem.NoRecipients, "campaign %q has no recipients; upload them first", id)
 		case c.expiredAt(now):
-			return c, purchase.Refuse(Expired, "expires_at of campaign %q has passed, so nobody could claim its reward", id)
+			return c, problem.New(problem.CampaignExpired, "expires_at of campaign %q has passed, so nobody could claim its reward", id)
 		}
 		return settle(ctx, tx, id, Running)
 	}, readCommitted)

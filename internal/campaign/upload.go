@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/purchased/purchased/internal/campaign/roster"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -109,7 +110,7 @@ func (s *Store) merge(ctx context.Context, id purchase.CampaignID, upload uuid.U
 		err := tx.QueryRow(ctx, `SELECT coalesce(sum(cardinality(users)), 0) FROM campaign_uploads WHERE upload_id = $1`, upload).Scan(&staged)
 		if err != nil || staged != count {
 			// A crash of PostgreSQL empties an unlogged table.
-			return Upload{}, cmp.Or[error](err, purchase.Refuse(Interrupted, "the database restarted during the upload; send the file again"))
+			return Upload{}, cmp.Or[error](err, problem.New(problem.UploadInterrupted, "the database restarted during the upload; send the file again"))
 		}
 		// A frozen list needs no lock, so comparing with it holds up no delivery.
 		c, err := get(ctx, tx, id)
@@ -135,7 +136,7 @@ func refuseChange(ctx context.Context, tx *txretry.Tx, c *Campaign, upload uuid.
 	if err != nil || extra == 0 && (missing == 0 || !replace) {
 		return err
 	}
-	return purchase.Refuse(Started, "campaign %q is %s and its list is frozen, but this file adds %d ids and leaves out %d; send to new ids under another campaign id",
+	return problem.New(problem.CampaignStarted, "campaign %q is %s and its list is frozen, but this file adds %d ids and leaves out %d; send to new ids under another campaign id",
 		c.ID, c.State, extra, missing)
 }
 
@@ -157,7 +158,7 @@ func extend(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, upload 
 		UPDATE campaigns SET recipients = (SELECT sum(waiting) FROM campaign_lanes WHERE campaign_id = $1)
 		WHERE campaign_id = $1 RETURNING recipients`, id).Scan(&total)
 	if err == nil && total > roster.MaxRecipients {
-		err = purchase.Refuse(roster.InvalidFile, "this file would make %d recipients; the limit is %d", total, roster.MaxRecipients)
+		err = problem.New(problem.InvalidRecipients, "this file would make %d recipients; the limit is %d", total, roster.MaxRecipients)
 	}
 	return result, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/internal/storable"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
@@ -84,7 +85,7 @@ func (w *Worker) isolate(ctx context.Context, t *turn, cause error) error {
 		if busy {
 			return struct{}{}, t.postpone(ctx, tx)
 		}
-		return struct{}{}, t.fail(ctx, tx, DeliveryError, detail)
+		return struct{}{}, t.fail(ctx, tx, problem.DeliveryError, detail)
 	})
 	return err
 }

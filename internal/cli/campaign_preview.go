@@ -15,6 +15,7 @@ import (
 
 	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/httpapi"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -31,9 +32,9 @@ type preview struct {
 func (c *campaignSendCommand) preview(ctx context.Context, draft *campaign.Campaign, upload campaign.Upload) (preview, error) {
 	p := preview{Upload: upload, TotalCurrencies: times(draft.Reward.Currencies, draft.Recipients), TotalItems: times(draft.Reward.Items, draft.Recipients)}
 	for _, item := range slices.Sorted(maps.Keys(draft.Reward.Items)) {
-		var problem *httpapi.Problem
+		var answer *httpapi.Problem
 		err := c.call(ctx, http.MethodGet, "/items/"+url.PathEscape(string(item)), nil, &struct{}{})
-		if errors.As(err, &problem) && problem.Code == purchase.ItemNotFound {
+		if errors.As(err, &answer) && answer.Code == problem.ItemNotFound {
 			p.UnlistedItems = append(p.UnlistedItems, item)
 		} else if err != nil {
 			return p, err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/purchased/purchased/internal/campaign"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -72,7 +73,7 @@ func (c *console) resume(ctx context.Context, id purchase.CampaignID) (campaign.
 		return found, err
 	}
 	if found.State == campaign.Draft {
-		return found, purchase.Refuse(campaign.NotStarted, "campaign %q is a draft, so there is nothing to resume", id)
+		return found, problem.New(problem.CampaignNotStarted, "campaign %q is a draft, so there is nothing to resume", id)
 	}
 	return c.Campaigns.Start(ctx, id)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/httpapi"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -28,8 +29,6 @@ const (
 	home           = "/console"
 	requestTimeout = 10 * time.Second
 	maxFormBytes   = 16 << 10
-
-	codeNotFound purchase.Code = "not_found"
 )
 
 var securityHeaders = map[string]string{
@@ -98,7 +97,7 @@ func New(config Config) http.Handler {
 	})
 }
 
-var errNoSuchPage = purchase.Refuse(codeNotFound, "the console has no such page")
+var errNoSuchPage = problem.New(problem.NotFound, "the console has no such page")
 
 func (c *console) serve(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -110,7 +109,7 @@ func (c *console) serve(handle handler) http.Handler {
 		var answer reply
 		err := r.ParseForm()
 		if err != nil {
-			err = purchase.Invalid("the form cannot be read: %v", err)
+			err = problem.Invalidf("the form cannot be read: %v", err)
 		} else {
 			answer, err = handle(r)
 		}
@@ -127,7 +126,7 @@ func (c *console) serve(handle handler) http.Handler {
 // failure is the one place where an error becomes a page.
 func (c *console) failure(r *http.Request, err error) reply {
 	status, detail := httpapi.StatusOf(err), "the service failed; its log has the cause"
-	refusal, refused := errors.AsType[*purchase.Refusal](err)
+	refusal, refused := errors.AsType[*problem.Error](err)
 	switch {
 	case refused:
 		detail = refusal.Detail

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/outbox"
-	"github.com/purchased/purchased/purchase"
 )
 
 const allLetters = "all"
@@ -31,7 +31,7 @@ var letterActions = map[string]letterAction{
 	},
 }
 
-var errNoSuchLetter = purchase.Refuse(codeNotFound, "there is no such dead letter; it may have been redriven or skipped already")
+var errNoSuchLetter = problem.New(problem.NotFound, "there is no such dead letter; it may have been redriven or skipped already")
 
 type deadLettersPage struct {
 	Done    string

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -48,7 +49,7 @@ func parseID[ID ~string](name, text string) (ID, error) {
 func parseEntryID(name, text string) (purchase.EntryID, error) {
 	id, isID := purchase.ParseEntryID(text)
 	if !isID {
-		return id, purchase.Invalid("%s must be a UUID in lower case", name)
+		return id, problem.Invalidf("%s must be a UUID in lower case", name)
 	}
 	return id, nil
 }
@@ -56,7 +57,7 @@ func parseEntryID(name, text string) (purchase.EntryID, error) {
 func parseSerial[N ~int64](name, text string) (N, error) {
 	serial, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || serial < 1 {
-		return 0, purchase.Invalid("%s must be a whole number above 0", name)
+		return 0, problem.Invalidf("%s must be a whole number above 0", name)
 	}
 	return N(serial), nil
 }

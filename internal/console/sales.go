@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/metrics"
 	"github.com/purchased/purchased/purchase"
 )
@@ -68,9 +69,9 @@ func salesFilter(r *http.Request) (metrics.SalesFilter, error) {
 	switch err = cmp.Or(toErr, err); {
 	case err != nil:
 	case to.Before(from):
-		err = purchase.Invalid("the last day is before the first")
+		err = problem.Invalidf("the last day is before the first")
 	case to.Sub(from) >= maxSalesDays*oneDay:
-		err = purchase.Invalid("a page shows at most %d days; GET /sales reports on any range", maxSalesDays)
+		err = problem.Invalidf("a page shows at most %d days; GET /sales reports on any range", maxSalesDays)
 	case filter.Item != "":
 		err = purchase.CheckID("item", filter.Item)
 	}
@@ -81,7 +82,7 @@ func dayOr(r *http.Request, name string, otherwise time.Time) (time.Time, error)
 	day, err := time.Parse(time.DateOnly, cmp.Or(r.Form.Get(name), otherwise.Format(time.DateOnly)))
 	// The zero time would mean no bound at all to the report.
 	if err != nil || day.Unix() < 0 {
-		return day, purchase.Invalid("%q must be a day from 1970 on, such as 2027-01-31", name)
+		return day, problem.Invalidf("%q must be a day from 1970 on, such as 2027-01-31", name)
 	}
 	return day, nil
 }

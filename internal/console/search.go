@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -18,7 +19,7 @@ type match struct {
 	Key  purchase.Key
 	// Entry or Refusal is what a purchase id or a key led to. A user has neither.
 	Entry   *purchase.Entry
-	Refusal *purchase.Refusal
+	Refusal *problem.Error
 }
 
 // Page is the address of the match's own page, if it has one.
@@ -59,7 +60,7 @@ func (c *console) findPurchase(ctx context.Context, query string) ([]match, erro
 		return nil, nil
 	}
 	entry, err := c.Shop.Purchase(ctx, id)
-	if _, unknown := errors.AsType[*purchase.Refusal](err); unknown {
+	if _, unknown := errors.AsType[*problem.Error](err); unknown {
 		return nil, nil
 	}
 	return []match{{User: entry.User, Entry: &entry}}, err

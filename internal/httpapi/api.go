@@ -14,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/metrics"
 	"github.com/purchased/purchased/purchase"
 )
@@ -110,8 +111,8 @@ func (a *api) authorize(c echo.Context, needed access.Level) error {
 		return nil
 	case level == access.Anyone:
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
-		return purchase.Refuse(codeUnauthorized, "send a valid token as Authorization: Bearer TOKEN")
+		return problem.New(problem.Unauthorized, "send a valid token as Authorization: Bearer TOKEN")
 	default:
-		return purchase.Refuse(codeForbidden, "this route needs the operator token")
+		return problem.New(problem.Forbidden, "this route needs the operator token")
 	}
 }

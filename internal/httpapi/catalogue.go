@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -35,7 +36,7 @@ func (a *api) putItem(c echo.Context) error {
 		return err
 	}
 	if body.Price == nil {
-		return purchase.Invalid("price is required; send 0 for a free item")
+		return problem.Invalidf("price is required; send 0 for a free item")
 	}
 	listing, err := a.Shop.PutItem(c.Request().Context(), purchase.Item{
 		ID: id, Name: body.Name, Price: *body.Price, Currency: valueOr(body.Currency, purchase.DefaultCurrency),

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -23,7 +24,7 @@ const maxBodyBytes = 64 << 10
 
 var (
 	strictly        = json.RejectUnknownMembers(true)
-	errBodyTooLarge = purchase.Refuse(codeBodyTooLarge, "the body is over the limit of %d bytes", maxBodyBytes)
+	errBodyTooLarge = problem.New(problem.BodyTooLarge, "the body is over the limit of %d bytes", maxBodyBytes)
 )
 
 // readJSON decodes the body, whatever its Content-Type. No body is an empty object.
@@ -36,9 +37,9 @@ func readJSON(c echo.Context, into any) error {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return errBodyTooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return purchase.Invalid("the request took over %v to arrive; send it again", readTimeout)
+		return problem.Invalidf("the request took over %v to arrive; send it again", readTimeout)
 	case err != nil:
-		return purchase.Invalid("the body did not arrive whole; send it again")
+		return problem.Invalidf("the body did not arrive whole; send it again")
 	}
 	return decodeStrictly(body, into)
 }
@@ -56,15 +57,15 @@ func decodeStrictly(body []byte, into any) error {
 	case err == nil:
 		return nil
 	case errors.As(err, &syntactic) && errors.Is(err, jsontext.ErrDuplicateName):
-		return purchase.Invalid("the field %s is repeated", fieldName(syntactic.JSONPointer))
+		return problem.Invalidf("the field %s is repeated", fieldName(syntactic.JSONPointer))
 	case syntactic != nil:
-		return purchase.Invalid("the body is not one JSON value: %v, at byte %d", syntactic.Err, syntactic.ByteOffset)
+		return problem.Invalidf("the body is not one JSON value: %v, at byte %d", syntactic.Err, syntactic.ByteOffset)
 	case errors.As(err, &semantic) && errors.Is(err, json.ErrUnknownName):
-		return purchase.Invalid("the field %s is unknown; see /openapi.yaml", fieldName(semantic.JSONPointer))
+		return problem.Invalidf("the field %s is unknown; see /openapi.yaml", fieldName(semantic.JSONPointer))
 	case semantic != nil && semantic.JSONPointer != "":
-		return purchase.Invalid("the field %s must be %s", fieldName(semantic.JSONPointer), expectation(semantic.GoType))
+		return problem.Invalidf("the field %s must be %s", fieldName(semantic.JSONPointer), expectation(semantic.GoType))
 	default:
-		return purchase.Invalid("the body must be a JSON object")
+		return problem.Invalidf("the body must be a JSON object")
 	}
 }
 

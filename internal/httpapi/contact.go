@@ -8,8 +8,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/notifier"
-	"github.com/purchased/purchased/purchase"
 )
 
 func (a *api) contactRoutes() {
@@ -30,7 +30,7 @@ func (a *api) putContact(c echo.Context) error {
 	}
 	var address *notifier.Address
 	if json.Unmarshal(body.Email, &address) != nil {
-		return purchase.Invalid("the field \"email\" must be an address, or null to remove it")
+		return problem.Invalidf("the field \"email\" must be an address, or null to remove it")
 	}
 	if err := notifier.SetContact(c.Request().Context(), a.Pool, user, address); err != nil {
 		return err

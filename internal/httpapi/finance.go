@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/metrics"
 	"github.com/purchased/purchased/purchase"
 )
@@ -113,10 +114,10 @@ func salesFilter(c echo.Context, others ...string) (metrics.SalesFilter, error) 
 		err = purchase.CheckID("item_id", filter.Item)
 	}
 	if !to.IsZero() && to.Before(from) {
-		err = purchase.Invalid("to is before from")
+		err = problem.Invalidf("to is before from")
 	}
 	if to.IsZero() && parameters.Get("to") != "" { // it would pass for no bound at all
-		err = purchase.Invalid("to must be after 0001-01-01")
+		err = problem.Invalidf("to must be after 0001-01-01")
 	}
 	return filter, cmp.Or(fromErr, toErr, err)
 }
@@ -125,7 +126,7 @@ func day(parameters url.Values, name string) (time.Time, error) {
 	text := parameters.Get(name)
 	parsed, err := time.Parse(time.DateOnly, text)
 	if text != "" && err != nil {
-		return parsed, purchase.Invalid("%s must be a UTC day, such as 2027-01-31", name)
+		return parsed, problem.Invalidf("%s must be a UTC day, such as 2027-01-31", name)
 	}
 	return parsed, nil
 }

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -141,7 +142,7 @@ var unescapeKey = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 // idempotencyKey reads the header bare, or quoted as a structured field's string.
 func idempotencyKey(header http.Header) (purchase.Key, error) {
 	if len(header.Values("Idempotency-Key")) > 1 {
-		return "", purchase.Invalid("send one Idempotency-Key header, not several")
+		return "", problem.Invalidf("send one Idempotency-Key header, not several")
 	}
 	key := header.Get("Idempotency-Key")
 	if len(key) >= 2 && key[0] == '"' && key[len(key)-1] == '"' {

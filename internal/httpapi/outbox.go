@@ -9,8 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/outbox"
-	"github.com/purchased/purchased/purchase"
 )
 
 func (a *api) outboxRoutes() {
@@ -55,7 +55,7 @@ func (a *api) actOnLetters(act func(context.Context, *pgxpool.Pool, outbox.Selec
 		if named != AllLetters {
 			id, err := strconv.ParseInt(named, 10, 64)
 			if err != nil {
-				return purchase.Invalid("a dead letter's id is a number from GET /outbox/dead, or %q", AllLetters)
+				return problem.Invalidf("a dead letter's id is a number from GET /outbox/dead, or %q", AllLetters)
 			}
 			letters = outbox.OneLetter(outbox.LetterID(id))
 		}
@@ -64,7 +64,7 @@ func (a *api) actOnLetters(act func(context.Context, *pgxpool.Pool, outbox.Selec
 			return err
 		}
 		if count == 0 && named != AllLetters {
-			return purchase.Refuse("dead_letter_not_found", "there is no dead letter %s; it may have been redriven or skipped already", named)
+			return problem.New(problem.DeadLetterNotFound, "there is no dead letter %s; it may have been redriven or skipped already", named)
 		}
 		return writeJSON(c, http.StatusOK, LettersActedOn{Letters: count})
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
-	"github.com/purchased/purchased/purchase"
+	"github.com/purchased/purchased/internal/problem"
 )
 
 const (
@@ -35,7 +35,7 @@ func writePage[T any, K comparable](c echo.Context, fetch func(ctx context.Conte
 	limit := defaultPageSize
 	if text := parameters.Get("limit"); text != "" {
 		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxPageSize {
-			return purchase.Invalid("limit must be a whole number from 1 to %d", maxPageSize)
+			return problem.Invalidf("limit must be a whole number from 1 to %d", maxPageSize)
 		}
 	}
 	list := c.Request().URL.Path
@@ -73,7 +73,7 @@ func decodeCursor[K any](list, cursor string) (key K, err error) {
 	raw, err := base64.RawURLEncoding.DecodeString(cursor)
 	split := len(raw) - crc32.Size
 	if err != nil || split < 0 || binary.BigEndian.Uint32(raw[split:]) != cursorSum(list, raw[:split]) || json.Unmarshal(raw[:split], &key) != nil {
-		return key, purchase.Invalid("cursor must be a next_cursor of this list, unchanged")
+		return key, problem.Invalidf("cursor must be a next_cursor of this list, unchanged")
 	}
 	return key, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -37,14 +38,14 @@ func purchaseID(c echo.Context) purchase.EntryID {
 func query(c echo.Context, known ...string) (url.Values, error) {
 	values, err := url.ParseQuery(c.Request().URL.RawQuery)
 	if err != nil {
-		return nil, purchase.Invalid("the query is malformed: %v", err)
+		return nil, problem.Invalidf("the query is malformed: %v", err)
 	}
 	for name, given := range values {
 		if !slices.Contains(known, name) {
-			return nil, purchase.Invalid("the parameter %.50q is unknown; this route takes %s", name, strings.Join(known, ", "))
+			return nil, problem.Invalidf("the parameter %.50q is unknown; this route takes %s", name, strings.Join(known, ", "))
 		}
 		if len(given) > 1 {
-			return nil, purchase.Invalid("the parameter %q is repeated", name)
+			return nil, problem.Invalidf("the parameter %q is repeated", name)
 		}
 	}
 	return values, nil

@@ -12,7 +12,7 @@ import (
 
 	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/campaign/roster"
-	"github.com/purchased/purchased/purchase"
+	"github.com/purchased/purchased/internal/problem"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 	uploadLinger = 2 * time.Second
 )
 
-var errFileTooLarge = purchase.Refuse(codeBodyTooLarge, "the file is over the limit of 1 GiB; delete the columns other than the ids")
+var errFileTooLarge = problem.New(problem.BodyTooLarge, "the file is over the limit of 1 GiB; delete the columns other than the ids")
 
 func (h campaignAPI) upload(c echo.Context) error {
 	id, idErr := campaignID(c)
@@ -33,7 +33,7 @@ func (h campaignAPI) upload(c echo.Context) error {
 	replace := parameters.Get("replace")
 	switch {
 	case replace != "" && replace != "true" && replace != "false":
-		return purchase.Invalid("replace must be true or false")
+		return problem.Invalidf("replace must be true or false")
 	case c.Request().ContentLength > roster.MaxBytes:
 		return errFileTooLarge
 	}
@@ -71,9 +71,9 @@ func (u *uploadBody) Read(into []byte) (int, error) {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return n, errFileTooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return n, purchase.Invalid("no byte of the file came for %v, and nothing was added; send it again", uploadSilence)
+		return n, problem.Invalidf("no byte of the file came for %v, and nothing was added; send it again", uploadSilence)
 	default:
-		return n, purchase.Invalid("the file stopped arriving before its end, and nothing was added; send it again")
+		return n, problem.Invalidf("the file stopped arriving before its end, and nothing was added; send it again")
 	}
 }
 

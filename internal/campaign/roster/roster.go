@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -17,8 +18,6 @@ const (
 	MaxRecipients = 10_000_000
 	// MaxBytes bounds a file. Whoever receives it enforces that.
 	MaxBytes = 1 << 30
-	// InvalidFile is the code of every refusal.
-	InvalidFile purchase.Code = "invalid_recipients"
 
 	maxFaults = 10
 )
@@ -31,7 +30,9 @@ type Layout struct {
 	JoinedLines int `json:"joined_lines"`
 }
 
-func refuse(format string, args ...any) error { return purchase.Refuse(InvalidFile, format, args...) }
+func refuse(format string, args ...any) error {
+	return problem.New(problem.InvalidRecipients, format, args...)
+}
 
 // Read calls found with each row's id, duplicates included. Column names the
 // ids' heading; empty means user_id. After an error, discard all that was found.

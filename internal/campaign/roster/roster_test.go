@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/purchased/purchased/internal/campaign/roster"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -92,7 +93,7 @@ var refused = map[string]string{
 func TestWhatIsAmbiguousIsRefusedByLine(t *testing.T) {
 	for file, want := range refused {
 		_, _, err := read(strings.NewReader(file), "")
-		var refusal *purchase.Refusal
+		var refusal *problem.Error
 		if assert.ErrorAs(t, err, &refusal, "%q", file) {
 			assert.Contains(t, refusal.Detail, want)
 		}
@@ -149,7 +150,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string) {
 		ids, _, err := read(strings.NewReader(file), "")
 		if err != nil {
-			require.ErrorAs(t, err, new(*purchase.Refusal))
+			require.ErrorAs(t, err, new(*problem.Error))
 			require.Contains(t, err.Error(), "line ")
 			return
 		}
