@@ -38,7 +38,7 @@ func TestCampaignSurvivesKillsOnTwoInstances(t *testing.T) {
 	_, err = rival.Exec(t.Context(), `INSERT INTO wallets VALUES ($1, 'gold')`, fmt.Sprintf("p%07d", players))
 	require.NoError(t, err)
 	started := time.Now()
-	steerCampaign(shops[1], "start").Expect(http.StatusOK)
+	steerCampaign(shops[1], "start?allow_new_users=true").Expect(http.StatusOK)
 
 	const kills = 4
 	for kill := range kills {
@@ -52,7 +52,7 @@ func TestCampaignSurvivesKillsOnTwoInstances(t *testing.T) {
 	}
 	again := shops[0].Post("/campaigns/sorry/recipients", "", playerList(players)).Expect(http.StatusOK)
 	assert.Equal(t, []string{"0", strconv.Itoa(players)}, []string{again.Text("added"), again.Text("duplicates")})
-	assert.Equal(t, "running", steerCampaign(shops[0], "start").Expect(http.StatusOK).Text("state"))
+	assert.Equal(t, "running", steerCampaign(shops[0], "start?allow_new_users=true").Expect(http.StatusOK).Text("state"))
 	require.NoError(t, rival.Rollback(t.Context()))
 
 	assert.Equal(t, strconv.Itoa(players), awaitCampaign(t, shops[1]).Text("delivered"))
@@ -67,7 +67,7 @@ func TestCampaignClaimsAtOnceOnTwoInstancesPayOnce(t *testing.T) {
 	system := harness.New(t)
 	shops := []*harness.Instance{system.Start(), system.Start()}
 	draftCampaign(shops[0], 3, harness.Object{"delivery": "claim", "publish_events": true})
-	steerCampaign(shops[0], "start").Expect(http.StatusOK)
+	steerCampaign(shops[0], "start?allow_new_users=true").Expect(http.StatusOK)
 	awaitCampaign(t, shops[0])
 	assertPaidOnce(t, system, 0)
 

@@ -60,7 +60,7 @@ func TestCampaignFailureAtRecipient600ThenRetryPaysEachOnce(t *testing.T) {
 	shop := system.Start()
 	broken := system.SetTrap(harness.Snare{On: "INSERT ON mailbox", When: "NEW.user_id = 'p0000600'", Raise: harness.PlainError})
 	draftCampaign(shop, 1000, nil)
-	steerCampaign(shop, "start").Expect(http.StatusOK)
+	steerCampaign(shop, "start?allow_new_users=true").Expect(http.StatusOK)
 
 	done := awaitCampaign(t, shop)
 	assert.Equal(t, []string{"999", "1"}, []string{done.Text("delivered"), done.Text("failed")})

@@ -60,6 +60,8 @@ type Campaign struct {
 	Delivered  int64     `json:"delivered"`
 	Failed     int64     `json:"failed"`
 	CreatedAt  time.Time `json:"created_at"`
+	// Version rises with each change to a draft's content or list.
+	Version int64 `json:"version"`
 }
 
 // A Failure is a recipient who got neither mail nor reward.
@@ -102,6 +104,13 @@ func (c Campaign) CanCancel() bool {
 func (c *Campaign) refuseIfCancelled() error {
 	if c.State == Cancelled {
 		return problem.New(problem.CampaignCancelled, "campaign %q was cancelled, which is final; send under another id", c.ID)
+	}
+	return nil
+}
+
+func (c *Campaign) refuseIfChanged(previewed int64) error {
+	if previewed != 0 && previewed != c.Version {
+		return problem.New(problem.CampaignChanged, "campaign %q was changed after version %d, so this request did not start it; preview it again", c.ID, previewed)
 	}
 	return nil
 }

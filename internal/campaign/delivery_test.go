@@ -30,14 +30,14 @@ func TestUploadsAddUpAndFreezeAtTheStart(t *testing.T) {
 	}
 	requireRefusal(t, problem.CampaignNotFound, errOf(upload(players(1, 1), false)))
 	f.must(f.Put(ctx, id, content(campaign.OnGrant)))
-	requireRefusal(t, problem.NoRecipients, errOf(f.Start(ctx, id)))
+	requireRefusal(t, problem.NoRecipients, errOf(f.Start(ctx, id, anyone)))
 	f.submit(player(2), purchase.Credit{Currency: "gold", Amount: 1})
 
 	expect(players(50, 60), false, [3]int64{11, 0, 11})
 	expect(strings.NewReader("user_id\np00001\np00002\np00001"), true, [3]int64{2, 1, 1})
 	expect(players(2, 5), false, [3]int64{3, 1, 3})
-	requireRefusal(t, problem.InvalidRecipients, errOf(upload(io.MultiReader(players(1, 12_000), strings.NewReader("#N/A")), false)))
-	assert.EqualValues(t, 5, f.must(f.Start(ctx, id)).Recipients)
+	requireRefusal(t, problem.InvalidRecipients, errOf(upload(io.MultiReader(players(1, 12_000), strings.NewReader("1.2E+17")), false)))
+	assert.EqualValues(t, 5, f.must(f.Start(ctx, id, anyone)).Recipients)
 
 	expect(players(1, 5), true, [3]int64{0, 5, 0})
 	expect(players(1, 3), false, [3]int64{0, 3, 0})
@@ -78,13 +78,13 @@ func TestPauseResumeAndCancel(t *testing.T) {
 	}
 	assert.False(t, f.step())
 	for range 2 {
-		assert.Equal(t, campaign.Running, f.must(f.Start(ctx, id)).State)
+		assert.Equal(t, campaign.Running, f.must(f.Start(ctx, id, anyone)).State)
 	}
 	require.True(t, f.step())
 	for range 2 {
 		assert.Equal(t, campaign.Cancelled, f.must(f.Cancel(ctx, id)).State)
 	}
-	requireRefusal(t, problem.CampaignCancelled, errOf(f.Start(ctx, id)))
+	requireRefusal(t, problem.CampaignCancelled, errOf(f.Start(ctx, id, anyone)))
 	assert.False(t, f.step())
 	assert.Less(t, f.get().Delivered, int64(1200))
 	f.requirePaid(int(f.get().Delivered))
@@ -202,7 +202,7 @@ func TestAWorkerThatLostItsLaneChangesNothing(t *testing.T) {
 	require.NoError(t, beforePause())
 	f.requirePaid(0)
 
-	f.must(f.Start(ctx, id))
+	f.must(f.Start(ctx, id, anyone))
 	overtaken, err := campaign.TakeTurn(ctx, f.pool)
 	require.NoError(t, err)
 	f.exec(`UPDATE campaign_lanes SET due_at = now()`)

@@ -26,6 +26,8 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 const id purchase.CampaignID = "sorry"
 
+var anyone = campaign.StartOptions{AllowNewUsers: true}
+
 // A fixture is a migrated database, whose worker the test steps by hand.
 type fixture struct {
 	*campaign.Store
@@ -72,7 +74,7 @@ func (f *fixture) start(c campaign.Content, recipients int) {
 	f.must(f.Put(f.t.Context(), id, c))
 	_, err := f.Upload(f.t.Context(), id, players(1, recipients), campaign.UploadOptions{})
 	require.NoError(f.t, err)
-	f.must(f.Start(f.t.Context(), id))
+	f.must(f.Start(f.t.Context(), id, anyone))
 }
 
 func (f *fixture) get() campaign.Campaign { return f.must(f.Get(f.t.Context(), id)) }

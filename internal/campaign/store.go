@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -31,7 +30,8 @@ var readCommitted = txretry.WithIsolation(pgx.ReadCommitted)
 
 const (
 	selectSQL = `
-SELECT campaign_id, subject, body, reward, delivery, expires_at, publish_events, state, recipients, delivered, failed, created_at
+SELECT campaign_id, subject, body, reward, delivery, expires_at, publish_events, state, recipients, delivered, failed, created_at,
+       (SELECT version FROM campaigns WHERE campaign_id = campaign_progress.campaign_id)
 FROM campaign_progress `
 
 	// Commands take this lock alone and players' claims share it. Unlike a row
@@ -45,7 +45,7 @@ type rowQuerier interface {
 
 func scanCampaign(row pgx.Row) (c Campaign, err error) {
 	err = row.Scan(&c.ID, &c.Subject, &c.Body, &c.Reward, &c.Delivery, &c.ExpiresAt, &c.PublishEvents,
-		&c.State, &c.Recipients, &c.Delivered, &c.Failed, &c.CreatedAt)
+		&c.State, &c.Recipients, &c.Delivered, &c.Failed, &c.CreatedAt, &c.Version)
 	return c, err
 }
 
@@ -114,26 +114,6 @@ func (s *Store) Put(ctx context.Context, id purchase.CampaignID, content Content
 			return c, err
 		}
 		return c, problem.New(problem.CampaignStarted, "campaign %q is %s, with other content; send under another id", id, c.State)
-	}, readCommitted)
-}
-
-// Start freezes a draft and begins delivery, or resumes it after a pause.
-func (s *Store) Start(ctx context.Context, id purchase.CampaignID) (Campaign, error) {
-	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (Campaign, error) {
-		c, err := lock(ctx, tx, id)
-		if err := cmp.Or(err, c.refuseIfCancelled()); err != nil || c.State == Running || c.State == Done {
-			return c, err
-		}
-		var now time.Time
-		switch err := tx.QueryRow(ctx, `SELECT now()`).Scan(&now); {
-		case err != nil:
-			return c, err
-		case c.Recipients == 0:
-			return c, problem.New(problem.NoRecipients, "campaign %q has no recipients; upload them first", id)
-		case c.expiredAt(now):
-			return c, problem.New(problem.CampaignExpired, "expires_at of campaign %q has passed, so nobody could claim its reward", id)
-		}
-		return settle(ctx, tx, id, Running)
 	}, readCommitted)
 }
 

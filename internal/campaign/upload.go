@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/purchased/purchased/internal/campaign/roster"
 	"github.com/purchased/purchased/internal/problem"
@@ -61,8 +63,7 @@ GROUP BY user_id`
 
 // UploadOptions say how to take a file.
 type UploadOptions struct {
-	// Column is the heading of the ids, if it is not a spelling of user_id.
-	Column string
+	roster.Format
 	// Replace makes the file the whole list, instead of adding to it.
 	Replace bool
 }
@@ -73,6 +74,10 @@ type Upload struct {
 	Duplicates int64 `json:"duplicates"`
 	// NeverSeen counts the added ids that the shop has had no request for.
 	NeverSeen int64 `json:"never_seen"`
+	// NeverSeenIDs are some of the file's such ids, the oddest first.
+	NeverSeenIDs []roster.Recipient `json:"never_seen_ids"`
+	// Version is the campaign's, with this file in it.
+	Version int64 `json:"version"`
 	roster.Layout
 }
 
@@ -86,24 +91,27 @@ func (s *Store) Upload(ctx context.Context, id purchase.CampaignID, file io.Read
 	}
 	staged := staging{store: s, id: uuid.New()}
 	defer staged.discard(ctx)
-	layout, err := roster.Read(file, options.Column, func(user purchase.UserID) error { return staged.add(ctx, user) })
+	layout, err := roster.Read(file, options.Format, func(row roster.Recipient) error { return staged.add(ctx, row) })
 	if err != nil {
 		return Upload{}, err
 	}
 	if err := staged.flush(ctx); err != nil {
 		return Upload{}, err
 	}
-	upload, err := s.merge(ctx, id, staged.id, staged.count, options.Replace)
-	upload.Duplicates, upload.Layout = staged.count-upload.Added, layout
-	return upload, err
-}
-
-func (s *Store) merge(ctx context.Context, id purchase.CampaignID, upload uuid.UUID, count int64, replace bool) (Upload, error) {
 	release, err := s.awaitBulkTurn(ctx)
 	if err != nil {
 		return Upload{}, err
 	}
 	defer release()
+	upload, err := s.merge(ctx, id, staged.id, staged.count, options.Replace)
+	upload.Duplicates, upload.Layout = staged.count-upload.Added, layout
+	if err == nil && upload.NeverSeen > 0 {
+		upload.NeverSeenIDs, err = staged.oddest(ctx)
+	}
+	return upload, err
+}
+
+func (s *Store) merge(ctx context.Context, id purchase.CampaignID, upload uuid.UUID, count int64, replace bool) (Upload, error) {
 	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (Upload, error) {
 		tx.Queue(bulkSettingsSQL)
 		var staged int64
@@ -121,7 +129,7 @@ func (s *Store) merge(ctx context.Context, id purchase.CampaignID, upload uuid.U
 		case err != nil:
 			return Upload{}, err
 		case c.State != Draft:
-			return Upload{}, refuseChange(ctx, tx, &c, upload, replace)
+			return Upload{Version: c.Version}, refuseChange(ctx, tx, &c, upload, replace)
 		default:
 			return extend(ctx, tx, id, upload, replace)
 		}
@@ -156,7 +164,7 @@ func extend(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, upload 
 	var total int64
 	err = tx.QueryRow(ctx, `
 		UPDATE campaigns SET recipients = (SELECT sum(waiting) FROM campaign_lanes WHERE campaign_id = $1)
-		WHERE campaign_id = $1 RETURNING recipients`, id).Scan(&total)
+		WHERE campaign_id = $1 RETURNING recipients, version`, id).Scan(&total, &result.Version)
 	if err == nil && total > roster.MaxRecipients {
 		err = problem.New(problem.InvalidRecipients, "this file would make %d recipients; the limit is %d", total, roster.MaxRecipients)
 	}
@@ -165,27 +173,48 @@ func extend(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, upload 
 
 // staging takes an upload's ids to the database a batch at a time.
 type staging struct {
-	store *Store
-	id    uuid.UUID
-	batch []string
-	count int64
+	store  *Store
+	id     uuid.UUID
+	batch  []string
+	lines  []int32
+	count  int64
+	census roster.Census
 }
 
-func (s *staging) add(ctx context.Context, user purchase.UserID) error {
+func (s *staging) add(ctx context.Context, row roster.Recipient) error {
 	s.count++
-	if s.batch = append(s.batch, string(user)); len(s.batch) < stagingBatch {
+	s.census.Count(row.User)
+	if s.batch, s.lines = append(s.batch, string(row.User)), append(s.lines, int32(row.Line)); len(s.batch) < stagingBatch {
 		return nil
 	}
 	return s.flush(ctx)
 }
 
 func (s *staging) flush(ctx context.Context) error {
-	_, err := s.store.pool.Exec(ctx, `INSERT INTO campaign_uploads (upload_id, users) VALUES ($1, coalesce($2::text[], '{}'))`, s.id, s.batch)
-	s.batch = s.batch[:0]
+	_, err := s.store.pool.Exec(ctx, `INSERT INTO campaign_uploads (upload_id, users, lines) VALUES ($1, coalesce($2::text[], '{}'), $3)`, s.id, s.batch, s.lines)
+	s.batch, s.lines = s.batch[:0], s.lines[:0]
 	if err != nil {
 		return fmt.Errorf("stage recipients: %w", err)
 	}
 	return nil
+}
+
+// oddest picks from the staged rows whose ids the shop has never seen.
+func (s *staging) oddest(ctx context.Context) ([]roster.Recipient, error) {
+	rows, _ := s.store.pool.Query(ctx, `
+		SELECT users, lines, ARRAY(SELECT user_id FROM users known WHERE user_id = ANY(staged.users))
+		FROM campaign_uploads staged WHERE upload_id = $1 ORDER BY lines[1]`, s.id)
+	var known []string
+	_, err := pgx.ForEachRow(rows, []any{&s.batch, &s.lines, &known}, func() error {
+		slices.Sort(known)
+		for i, user := range s.batch {
+			if _, found := slices.BinarySearch(known, user); !found {
+				s.census.Unknown(roster.Recipient{User: purchase.UserID(user), Line: int(s.lines[i])})
+			}
+		}
+		return nil
+	})
+	return s.census.Oddest(), err
 }
 
 func (s *staging) discard(ctx context.Context) {

@@ -34,7 +34,7 @@ func (c *oneCampaign) get(ctx context.Context) (found campaign.Campaign, err err
 	return found, err
 }
 
-// steer has no limit on time, as a retry takes as long as its list.
+// steer has no limit on time, as a start or a retry takes as long as its list.
 func (c *oneCampaign) steer(ctx context.Context, action string) (result campaign.Campaign, err error) {
 	err = c.send(ctx, http.MethodPost, c.path()+"/"+action, http.NoBody, &result)
 	return result, err

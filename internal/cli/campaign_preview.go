@@ -68,6 +68,12 @@ func (p *preview) print(out io.Writer, c *campaign.Campaign) {
 		line("Duplicates dropped", "%d", p.Duplicates)
 		line("Never seen before", "%d", p.NeverSeen)
 	}
+	for _, row := range p.NeverSeenIDs {
+		line(fmt.Sprintf("  line %d", row.Line), "%q", row.User)
+	}
+	if more := p.NeverSeen - int64(len(p.NeverSeenIDs)); more > 0 {
+		line("", "and %d more, none odder than these", more)
+	}
 	if p.HeaderLine > 1 {
 		line("Header", "line %d; what is above it was skipped", p.HeaderLine)
 	}

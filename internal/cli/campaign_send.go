@@ -25,6 +25,7 @@ type campaignSendCommand struct {
 	oneCampaign
 	Recipients    string            `required:"" placeholder:"FILE" help:"CSV or TSV with a user_id column; - is standard input."`
 	Column        string            `help:"The heading of the ids, if it is not a spelling of user_id."`
+	Encoding      string            `placeholder:"NAME" help:"The file's encoding, if it is not UTF-8, such as euc-kr."`
 	Subject       string            `required:"" help:"The mail's subject."`
 	Body          string            `required:"" help:"The mail's text."`
 	Currency      []string          `sep:"none" placeholder:"NAME=AMOUNT" help:"Money for each recipient, such as gold=100. Can be repeated."`
@@ -33,6 +34,7 @@ type campaignSendCommand struct {
 	ExpiresAt     *time.Time        `placeholder:"TIME" help:"When claiming ends, such as 2027-01-31T18:00:00Z."`
 	PublishEvents bool              `help:"Publish a reward.granted event for each payment."`
 	Yes           bool              `short:"y" help:"Start without asking."`
+	AllowNewUsers bool              `help:"Also pay ids that the shop has never seen. --yes alone does not."`
 	DryRun        bool              `help:"Stop after the preview. The campaign stays a draft."`
 }
 
@@ -53,7 +55,7 @@ func (c *campaignSendCommand) Run(ctx context.Context, env *Env) error {
 	}
 	report.Preview.print(talk, &report.Campaign)
 	if !c.DryRun {
-		if report.Campaign, err = c.launch(ctx, env, &report.Campaign); err != nil {
+		if report.Campaign, err = c.launch(ctx, env, &report.Campaign, report.Preview.NeverSeen); err != nil {
 			return err
 		}
 		if report.Campaign, err = c.follow(ctx, env, report.Campaign); err != nil {
@@ -97,13 +99,14 @@ func (c *campaignSendCommand) prepare(ctx context.Context, env *Env) (report sen
 		return report, err
 	}
 	var upload campaign.Upload
-	if err := c.send(ctx, http.MethodPost, c.path()+"/recipients?replace=true&column="+url.QueryEscape(c.Column), file, &upload); err != nil {
+	parameters := url.Values{"replace": {"true"}, "column": {c.Column}, "encoding": {c.Encoding}}
+	if err := c.send(ctx, http.MethodPost, c.path()+"/recipients?"+parameters.Encode(), file, &upload); err != nil {
 		return report, fmt.Errorf("%s: %w", c.Recipients, err)
 	}
 	if report.Campaign, err = c.get(ctx); err != nil {
 		return report, err
 	}
-	if !report.Equal(&content) || upload.Added > 0 && upload.Added != report.Recipients {
+	if !report.Equal(&content) || upload.Version != report.Version {
 		return report, errDraftChanged
 	}
 	report.Preview, err = c.preview(ctx, &report.Campaign, upload)
@@ -146,11 +149,16 @@ func parseShares[Name ~string, N ~int64](flag string, values []string) (map[Name
 }
 
 // launch does, once confirmed, what the campaign needs to get on from its state.
-func (c *campaignSendCommand) launch(ctx context.Context, env *Env, seen *campaign.Campaign) (campaign.Campaign, error) {
+func (c *campaignSendCommand) launch(ctx context.Context, env *Env, seen *campaign.Campaign, newUsers int64) (campaign.Campaign, error) {
 	var question, action string
+	start := fmt.Sprintf("start?version=%d&allow_new_users=%t", seen.Version, newUsers > 0)
 	switch {
+	case newUsers > 0 && !c.AllowNewUsers && (c.Yes || !isTerminal(env.Stdin)):
+		return *seen, fmt.Errorf("nothing was sent: the shop has never seen %d of the ids. Correct the file, or if they are players, add --allow-new-users to --yes", newUsers)
+	case newUsers > 0:
+		question, action = fmt.Sprintf("Send to %d ids, including the %d never seen before?", seen.Recipients, newUsers), start
 	case seen.State == campaign.Draft:
-		question, action = fmt.Sprintf("Send to %d players?", seen.Recipients), "start"
+		question, action = fmt.Sprintf("Send to %d players?", seen.Recipients), start
 	case seen.State == campaign.Paused:
 		question, action = "The campaign is paused. Resume it?", "start"
 	case seen.State == campaign.Done && seen.Failed > 0:
@@ -160,13 +168,6 @@ func (c *campaignSendCommand) launch(ctx context.Context, env *Env, seen *campai
 	}
 	if err := c.confirm(ctx, env, question); err != nil {
 		return *seen, err
-	}
-	now, err := c.get(ctx)
-	if err != nil {
-		return now, err
-	}
-	if !now.Equal(&seen.Content) || now.Recipients != seen.Recipients {
-		return now, errDraftChanged
 	}
 	return c.steer(ctx, action)
 }

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/campaign"
+	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
-// Time to put ten million failed recipients back in line.
-const retryTimeout = 10 * time.Minute
+// Time to go through a list of ten million.
+const wholeListTimeout = 10 * time.Minute
 
 type campaignAPI struct{ store *campaign.Store }
 
@@ -28,10 +31,10 @@ func (a *api) campaignRoutes() {
 	a.route(http.MethodGet, one, access.Operator, onCampaign(store.Get))
 	a.route(http.MethodPut, one, access.Operator, h.put)
 	a.unboundedRoute(http.MethodPost, one+"/recipients", access.Operator, h.upload)
-	a.route(http.MethodPost, one+"/start", access.Operator, onCampaign(store.Start))
+	a.unboundedRoute(http.MethodPost, one+"/start", access.Operator, h.start)
 	a.route(http.MethodPost, one+"/pause", access.Operator, onCampaign(store.Pause))
 	a.route(http.MethodPost, one+"/cancel", access.Operator, onCampaign(store.Cancel))
-	a.unboundedRoute(http.MethodPost, one+"/retry", access.Operator, h.retry)
+	a.unboundedRoute(http.MethodPost, one+"/retry", access.Operator, onWholeList(store.Retry))
 	a.route(http.MethodGet, one+"/failures", access.Operator, h.failures)
 	a.route(http.MethodPost, "/users/:user_id/mail/:mail_id/claim", access.Service, h.claim)
 }
@@ -64,15 +67,45 @@ func (h campaignAPI) put(c echo.Context) error {
 	return writeJSON(c, http.StatusOK, result)
 }
 
-func (h campaignAPI) retry(c echo.Context) error {
-	return onCampaign(func(ctx context.Context, id purchase.CampaignID) (campaign.Campaign, error) {
-		ctx, cancel := context.WithTimeout(ctx, retryTimeout)
-		defer cancel()
-		if err := allowTime(c, retryTimeout); err != nil {
-			return campaign.Campaign{}, err
+func (h campaignAPI) start(c echo.Context) error {
+	var options campaign.StartOptions
+	parameters, err := query(c, "allow_new_users", "version")
+	if err != nil {
+		return err
+	}
+	if options.AllowNewUsers, err = flag(parameters, "allow_new_users"); err != nil {
+		return err
+	}
+	if parameters.Has("version") {
+		if options.Version, err = strconv.ParseInt(parameters.Get("version"), 10, 64); err != nil || options.Version < 1 {
+			return problem.Invalidf("version must be the number that the campaign had when it was previewed")
 		}
-		return h.store.Retry(ctx, id)
+	}
+	return onWholeList(func(ctx context.Context, id purchase.CampaignID) (campaign.Campaign, error) {
+		return h.store.Start(ctx, id, options)
 	})(c)
+}
+
+// flag reads a parameter that is false unless it is given.
+func flag(parameters url.Values, name string) (bool, error) {
+	value := parameters.Get(name)
+	if value != "" && value != "true" && value != "false" {
+		return false, problem.Invalidf("%s must be true or false", name)
+	}
+	return value == "true", nil
+}
+
+// onWholeList is onCampaign for an action that takes as long as the list is.
+func onWholeList(act func(context.Context, purchase.CampaignID) (campaign.Campaign, error)) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		ctx, cancel := context.WithTimeout(c.Request().Context(), wholeListTimeout)
+		defer cancel()
+		c.SetRequest(c.Request().WithContext(ctx))
+		if err := allowTime(c, wholeListTimeout); err != nil {
+			return err
+		}
+		return onCampaign(act)(c)
+	}
 }
 
 // allowTime lifts the server's write deadline, to leave time to answer after the work.

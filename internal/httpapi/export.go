@@ -41,6 +41,9 @@ func (e export[T, K]) stream(c echo.Context, log *slog.Logger) error {
 	response := c.Response()
 	response.Header().Set(echo.HeaderContentType, "text/csv; charset=utf-8")
 	response.Header().Set(echo.HeaderContentDisposition, "attachment; filename="+e.file)
+	if c.Request().Method == http.MethodHead {
+		return c.NoContent(http.StatusOK)
+	}
 	out := patientWriter{response}
 	if err := e.write(ctx, out, first); err != nil {
 		if ctx.Err() == nil {

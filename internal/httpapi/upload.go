@@ -26,14 +26,14 @@ var errFileTooLarge = problem.New(problem.BodyTooLarge, "the file is over the li
 
 func (h campaignAPI) upload(c echo.Context) error {
 	id, idErr := campaignID(c)
-	parameters, err := query(c, "column", "replace")
+	parameters, err := query(c, "column", "encoding", "replace")
 	if err := cmp.Or(idErr, err, allowTime(c, campaign.MaxUploadTime)); err != nil {
 		return err
 	}
-	replace := parameters.Get("replace")
-	switch {
-	case replace != "" && replace != "true" && replace != "false":
-		return problem.Invalidf("replace must be true or false")
+	options := campaign.UploadOptions{Format: roster.Format{Column: parameters.Get("column"), Encoding: parameters.Get("encoding")}}
+	switch options.Replace, err = flag(parameters, "replace"); {
+	case err != nil:
+		return err
 	case c.Request().ContentLength > roster.MaxBytes:
 		return errFileTooLarge
 	}
@@ -41,7 +41,7 @@ func (h campaignAPI) upload(c echo.Context) error {
 		body:    http.MaxBytesReader(c.Response().Writer, c.Request().Body, roster.MaxBytes),
 		control: http.NewResponseController(c.Response().Writer),
 	}
-	result, err := h.store.Upload(c.Request().Context(), id, body, campaign.UploadOptions{Column: parameters.Get("column"), Replace: replace == "true"})
+	result, err := h.store.Upload(c.Request().Context(), id, body, options)
 	if err != nil {
 		body.linger()
 		return err

@@ -7,6 +7,8 @@ var (
 	CampaignNotStarted = define("campaign_not_started", Conflict)
 	CampaignCancelled  = define("campaign_cancelled", Conflict)
 	CampaignExpired    = define("campaign_expired", Conflict)
+	CampaignChanged    = define("campaign_changed", Conflict)
+	UnknownRecipients  = define("unknown_recipients", Conflict)
 	NoRecipients       = define("no_recipients", Conflict)
 	UploadInterrupted  = define("upload_interrupted", Conflict)
 	InvalidRecipients  = define("invalid_recipients", Invalid)

@@ -1,15 +1,19 @@
-// Package roster reads players' ids from a CSV or TSV file as people save it,
-// and refuses, by line, whatever could pay the wrong player or miss one.
+// Package roster reads a campaign's recipients from a file. It refuses, by line,
+// what could pay the wrong player or miss one. A value that is no player at all
+// is left to the campaign, which does not start with unknown ids unless told to.
 package roster
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/internal/sheet"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -19,8 +23,20 @@ const (
 	// MaxBytes bounds a file. Whoever receives it enforces that.
 	MaxBytes = 1 << 30
 
-	maxFaults = 10
+	defaultColumn = "user_id"
 )
+
+// What a spreadsheet makes of an id that it takes for a number. 12e45 is left
+// alone: it is a likely hexadecimal id, and no spreadsheet writes it.
+var mangled = regexp.MustCompile(`^\d+(?:[.,]\d*(?:[eE][+-]?\d+)?|[eE][+-]\d+|(?:[.,'’\pZ]\d{3})+)$`)
+
+// Format says how a file is written.
+type Format struct {
+	// Column is the heading of the ids, if it is not a spelling of user_id.
+	Column string
+	// Encoding names the file's encoding, if it is not UTF-8 and has no byte-order mark.
+	Encoding string
+}
 
 // Layout says which lines were not taken for rows, so that none is passed over in silence.
 type Layout struct {
@@ -30,161 +46,83 @@ type Layout struct {
 	JoinedLines int `json:"joined_lines"`
 }
 
-func refuse(format string, args ...any) error {
-	return problem.New(problem.InvalidRecipients, format, args...)
+// A Recipient is one row of a file.
+type Recipient struct {
+	User purchase.UserID `json:"user_id"`
+	Line int             `json:"line"`
 }
 
-// Read calls found with each row's id, duplicates included. Column names the
-// ids' heading; empty means user_id. After an error, discard all that was found.
-func Read(file io.Reader, column string, found func(purchase.UserID) error) (Layout, error) {
-	r := reader{file: newLines(file)}
-	var err error
-	if r.header, r.layout.HeaderLine, err = findHeader(r.file, column); err != nil {
+// Read calls found with each row, duplicates included. After an error, discard all that was found.
+func Read(file io.Reader, format Format, found func(Recipient) error) (Layout, error) {
+	table, err := sheet.Open(file, sheet.Options{
+		Encoding: format.Encoding, Key: cmp.Or(format.Column, defaultColumn), Exact: format.Column != "", Code: problem.InvalidRecipients,
+		KeyAdvice: "Add that header, or name the id column with --column (?column= in the API)",
+	})
+	if err != nil {
 		return Layout{}, err
 	}
-	for len(r.faults) < maxFaults {
-		if _, more := r.file.peek(0); !more {
+	var (
+		rows, lastLine   int
+		last, beforeLast string
+	)
+	for row := range table.Rows() {
+		if rows++; rows > MaxRecipients {
+			table.Fault(row.Line, "the file has more than the limit of %d recipients", MaxRecipients)
 			break
 		}
-		switch id := r.next(); {
-		case r.count > MaxRecipients:
-			return Layout{}, refuse("line %d: the file has more than the limit of %d recipients", r.file.number-1, MaxRecipients)
-		case id != "" && len(r.faults) == 0:
-			if err := found(id); err != nil {
-				return Layout{}, err
-			}
+		beforeLast, last, lastLine = last, row.Cell(table.Key), row.Line
+		if user, err := readID(table, row); err != nil {
+			table.Fault(row.Line, "%v", err)
+		} else if err := found(Recipient{User: user, Line: row.Line}); err != nil {
+			return Layout{}, err
 		}
 	}
-	return r.layout, cmp.Or(r.file.err(), r.verdict())
+	switch others := rows - 1; {
+	case rows == 0:
+		table.Fault(table.HeaderLine, "the list is empty: no row follows this header")
+	// A count is a small number, so it may well be a real player's id. Ids that run 0, 1, 2 are no count.
+	case last == strconv.Itoa(others) && others > 0 && beforeLast != strconv.Itoa(others-1):
+		table.Fault(lastLine, "%s is the number of rows above it, so this looks like a totals row; delete it, or move it up if it is a player", last)
+	}
+	return Layout{HeaderLine: table.HeaderLine, JoinedLines: table.JoinedLines}, table.Err()
 }
 
-type reader struct {
-	file   *lines
-	header header
-	layout Layout
-	row    row
-	faults []string
-
-	count      int
-	afterBlank bool
-	// What the ids so far were like, to tell prose from one of them.
-	sawSpaces, sawDigitless bool
-	// footer is a fault only if no ordinary row follows.
-	footer string
-}
-
-// next takes one row, and returns its id unless it has none to give.
-func (r *reader) next() purchase.UserID {
-	r.row.split(r.file.peek, r.header.delimiters)
-	defer r.file.skip(r.row.lines)
-	if r.row.tooWide {
-		r.faults = append(r.faults, r.at(fmt.Sprintf("the row has more than the limit of %d cells", maxRowCells)))
-		return ""
-	}
-	if !r.row.filledFrom(0) {
-		r.afterBlank = true
-		return ""
-	}
-	if slices.Equal(r.row.cells, r.header.cells) {
-		return "" // files joined end to end
-	}
-	r.layout.JoinedLines += r.row.lines - 1
-	id, fault := readID(r.row.cell(r.header.column))
-	if fault = cmp.Or(r.misshapen(), fault); fault != "" {
-		r.faults = append(r.faults, r.at(fault))
-		return ""
-	}
-	r.noteFooter(string(id))
-	r.count++
-	r.sawDigitless = r.sawDigitless || !hasDigit(string(id))
-	return id
-}
-
-func (r *reader) at(fault string) string { return fmt.Sprintf("line %d: %s", r.file.number, fault) }
-
-// misshapen says why the row's id cell cannot be trusted, if it cannot.
-func (r *reader) misshapen() string {
-	column, width, cell := r.header.column, len(r.header.cells), r.row.cell(r.header.column)
+func readID(table *sheet.Reader, row *sheet.Row) (purchase.UserID, error) {
+	column, width, cell := table.Key, len(table.Header), row.Cell(table.Key)
 	switch {
-	case r.row.lines > 1 && r.rowsWithin(r.row.lines) > 1:
-		return fmt.Sprintf("a quote opens here and closes on line %d, but the lines between look like rows; remove the quote, or the line breaks in that cell",
-			r.file.number+r.row.lines-1)
-	case r.row.stray == column, r.row.stray >= 0 && r.row.stray < column && len(r.row.cells) != width:
-		return "a stray quote leaves it unclear what the id is; remove it"
-	case r.row.unclosed && !r.rowFollows():
-		return "a quote opens here and never closes, so it is unclear where the row ends; close it or remove it"
+	case row.Lines > 1 && hidesRows(table, row):
+		return "", fmt.Errorf("a quote opens here and closes on line %d, but the lines between look like rows; remove the quote, or the line breaks in that cell", row.Line+row.Lines-1)
+	case row.Stray == column, row.Stray >= 0 && row.Stray < column && row.Width() != width:
+		return "", errors.New("a stray quote leaves it unclear what the id is; remove it")
 	case cell == "":
-		return fmt.Sprintf("the row has data but no id in column %d; fill it in, or delete the row if it is a total or a note", column+1)
-	case (column > 0 || width == 1) && r.row.filledFrom(width):
-		return "the row has more cells than the header, so it is unclear which is the id; put quotes around a cell that holds a delimiter"
-	case len(cell) >= len(r.header.name) && hasDigit(cell) == hasDigit(r.header.name) && fold(cell) == r.header.name:
-		return "this is a second header, unlike the first; upload each table by itself"
+		return "", fmt.Errorf("the row has data but no id in column %d; fill it in, or delete the row if it is a total or a note", column+1)
+	case (column > 0 || width == 1) && row.FilledFrom(width):
+		return "", errors.New("the row has more cells than the header, so it is unclear which is the id; put quotes around a cell that holds a separator")
+	case classesOf(cell)&other != 0 && mangled.MatchString(cell):
+		return "", fmt.Errorf("%.60q looks like an id that a spreadsheet turned into a number; format the column as text and fill it again from its source", cell)
 	}
-	return ""
+	id, err := sheet.Text(cell)
+	if err != nil {
+		return "", err
+	}
+	if err := purchase.CheckID("the id", id); err != nil {
+		return "", fmt.Errorf("%w: %.60q", err, id)
+	}
+	// A copy, or the id would keep its whole line in memory.
+	return purchase.UserID(strings.Clone(id)), nil
 }
 
-// rowsWithin counts the lines, of the next so many, that would pass for rows by themselves.
-func (r *reader) rowsWithin(lines int) (rows int) {
-	var single row
-	var firstWidth int
-	own := r.row.cell(r.header.column)
-	digits := !r.sawDigitless && hasDigit(own)
-	for offset := range lines {
-		line, _ := r.file.peek(offset)
-		single.split(alone(line), r.header.delimiters)
-		firstWidth = cmp.Or(firstWidth, len(single.cells))
-		id := single.cell(r.header.column)
-		likeID := id != "" && !strings.Contains(id, `"`) && (r.sawSpaces || !strings.Contains(id, " ")) && (!digits || hasDigit(id))
-		if likeID && (len(single.cells) == len(r.header.cells) || len(single.cells) == firstWidth || pattern(id) == pattern(own)) {
+// hidesRows holds if several lines of a row would each pass for a row like it.
+// The campaign cannot notice this fault, as the players in between are just missing.
+func hidesRows(table *sheet.Reader, row *sheet.Row) bool {
+	own, rows := classesOf(row.Cell(table.Key)), 0
+	for line := range table.Apart(row) {
+		id := line.Cell(table.Key)
+		classes := classesOf(id)
+		alike := id != "" && !strings.Contains(id, `"`) && classes&(digit|space) == own&(digit|space)
+		if alike && (line.Width() >= len(table.Header) || classes == own && own&digit != 0) {
 			rows++
 		}
 	}
-	return rows
-}
-
-// rowFollows reports whether the next line with text, if any, is as wide as a row.
-// If not, it may be the rest of a cell.
-func (r *reader) rowFollows() bool {
-	for offset, size := r.row.lines, 0; offset < maxRowLines && size <= maxRowBytes; offset++ {
-		line, more := r.file.peek(offset)
-		if !more {
-			break
-		}
-		size += len(line)
-		if trim(line) != "" {
-			var next row
-			next.split(alone(line), r.header.delimiters)
-			return len(next.cells) >= len(r.header.cells)
-		}
-	}
-	return true
-}
-
-// noteFooter remembers a row that, at the end of the file, is more likely a total or a note than a player.
-func (r *reader) noteFooter(id string) {
-	spaced := strings.Contains(id, " ")
-	setApart := r.afterBlank || len(r.header.cells) > 1 && !r.row.filledFrom(1)
-	r.afterBlank = false
-	switch {
-	case r.header.column > 0 && isNumber(id) && totals.MatchString(r.row.cells[0]):
-		r.footer = r.at("this looks like a totals row; delete it")
-	case spaced && !r.sawSpaces && r.count > 0 && (setApart || r.footer != ""):
-		r.footer = cmp.Or(r.footer, r.at(fmt.Sprintf("%.60q looks like a note below the list; delete it, or move it up if it is an id", id)))
-	default:
-		r.footer, r.sawSpaces = "", r.sawSpaces || spaced
-	}
-}
-
-func (r *reader) verdict() error {
-	switch {
-	case len(r.faults) == maxFaults:
-		r.faults = append(r.faults, "there may be more")
-	case r.footer != "":
-		r.faults = append(r.faults, r.footer)
-	case len(r.faults) == 0 && r.count == 0:
-		return refuse("line %d: the list is empty: no row follows this header", r.layout.HeaderLine)
-	case len(r.faults) == 0:
-		return nil
-	}
-	return refuse("nothing was added.\n%s", strings.Join(r.faults, "\n"))
+	return rows > 1
 }

@@ -1,19 +1,15 @@
-package roster
+package sheet
 
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"io"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // maxRowBytes bounds a line, and a row that spans several.
 const maxRowBytes = 1 << 20
 
-// lines reads a file's lines and can look ahead.
+// lines reads a file's lines, with their ends, and can look ahead.
 type lines struct {
 	scanner *bufio.Scanner
 	ahead   []string
@@ -22,8 +18,7 @@ type lines struct {
 }
 
 func newLines(file io.Reader) *lines {
-	// Without a byte-order mark the bytes pass as they are: only ids must be UTF-8.
-	scanner := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	scanner := bufio.NewScanner(file)
 	scanner.Buffer(make([]byte, 64<<10), maxRowBytes)
 	scanner.Split(new(splitter).split)
 	return &lines{scanner: scanner, number: 1}
@@ -46,9 +41,9 @@ func (s *splitter) split(data []byte, atEOF bool) (advance int, line []byte, err
 		s.searched = max(0, len(data)-1)
 		return 0, nil, nil
 	case bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
+		return end + 2, data[:end+2], nil
 	default:
-		return end + 1, data[:end], nil
+		return end + 1, data[:end+1], nil
 	}
 }
 
@@ -72,12 +67,4 @@ func (l *lines) skip(count int) {
 	} else {
 		l.ahead = l.ahead[count:]
 	}
-}
-
-// err says why the lines ended before the file did.
-func (l *lines) err() error {
-	if errors.Is(l.scanner.Err(), bufio.ErrTooLong) {
-		return refuse("line %d is longer than the limit of %d bytes", l.number+len(l.ahead), maxRowBytes)
-	}
-	return l.scanner.Err()
 }
