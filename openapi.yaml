@@ -384,6 +384,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/CampaignID'
         - $ref: '#/components/parameters/Column'
+        - {name: encoding, in: query, description: 'The encoding of a file that is not UTF-8, such as euc-kr.', schema: {type: string}}
         - {name: replace, in: query, description: Make the file the whole list of a draft., schema: {type: boolean, default: false}}
       requestBody:
         required: true
@@ -396,10 +397,12 @@ paths:
   /campaigns/{campaign_id}/start:
     post:
       summary: Start or resume delivery
-      description: 404 campaign_not_found. 409 no_recipients, campaign_cancelled, campaign_expired.
+      description: 404 campaign_not_found. 409 no_recipients, unknown_recipients, campaign_changed, campaign_cancelled, campaign_expired.
       security: [{operator: []}]
       parameters:
         - $ref: '#/components/parameters/CampaignID'
+        - {name: allow_new_users, in: query, description: Start a draft although its list has ids never seen before., schema: {type: boolean, default: false}}
+        - {name: version, in: query, description: The version that was previewed. Any other is campaign_changed., schema: {type: integer, format: int64, minimum: 1}}
       responses:
         '200':
           description: OK
@@ -858,6 +861,7 @@ components:
         publish_events: {type: boolean}
         created_at: {$ref: '#/components/schemas/Time'}
         state: {type: string, enum: [draft, running, paused, cancelled, done]}
+        version: {type: integer, format: int64, minimum: 1, description: Rises with each change to a draft.}
         recipients: {type: integer, minimum: 0}
         delivered: {type: integer, minimum: 0}
         failed: {type: integer, minimum: 0}
@@ -868,6 +872,11 @@ components:
         added: {type: integer, minimum: 0}
         duplicates: {type: integer, minimum: 0}
         never_seen: {type: integer, minimum: 0}
+        never_seen_ids:
+          type: array
+          description: Up to 20 of the ids never seen before, the oddest first.
+          items: {type: object, required: [user_id, line], properties: {user_id: {$ref: '#/components/schemas/ID'}, line: {type: integer}}}
+        version: {type: integer, format: int64, minimum: 1, description: The campaign's version with this file in it.}
         header_line: {type: integer, minimum: 1, description: Lines above it were taken for titles.}
         joined_lines: {type: integer, minimum: 0, description: Lines that continue a quoted cell.}
     Failure:

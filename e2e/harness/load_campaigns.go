@@ -60,7 +60,7 @@ func (l *Load) deliverCampaign(id, delivery string) bool {
 			"reward": Object{"currencies": Object{"gold": rewardGold}, "items": Object{rewardItem: rewardMedals}},
 		}},
 		{Method: http.MethodPost, Path: path + "/recipients", Body: "user_id\n" + strings.Join(l.users, "\n")},
-		{Method: http.MethodPost, Path: path + "/start"},
+		{Method: http.MethodPost, Path: path + "/start?allow_new_users=true"},
 	} {
 		if _, ok := l.succeed(door, call.Method, call.Path, call.Body); !ok {
 			return false

@@ -169,7 +169,7 @@ func TestBrowserDeadLettersAndCampaigns(t *testing.T) {
 	for _, user := range []string{markup, "alice", "bob"} {
 		addDeadLetter(system, user, "the broker refused the message: no queue is bound to reward.granted")
 	}
-	shop.Post(addCampaign(shop, "apology", "Sorry for the downtime", "alice\nbob\n")+"/start", "", nil).Expect(http.StatusOK)
+	shop.Post(addCampaign(shop, "apology", "Sorry for the downtime", "alice\nbob\n")+"/start?allow_new_users=true", "", nil).Expect(http.StatusOK)
 	addCampaign(shop, "winter "+markup, "A gift for the winter", "alice\n")
 
 	b := newBrowser(t)

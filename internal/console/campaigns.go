@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/purchased/purchased/internal/campaign"
-	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -64,16 +63,4 @@ func steerCampaign(steer func(context.Context, purchase.CampaignID) (campaign.Ca
 		}
 		return redirect(link("/campaigns")), err
 	}
-}
-
-// resume never starts a draft: that pays out, and its list may be half uploaded.
-func (c *console) resume(ctx context.Context, id purchase.CampaignID) (campaign.Campaign, error) {
-	found, err := c.Campaigns.Get(ctx, id)
-	if err != nil {
-		return found, err
-	}
-	if found.State == campaign.Draft {
-		return found, problem.New(problem.CampaignNotStarted, "campaign %q is a draft, so there is nothing to resume", id)
-	}
-	return c.Campaigns.Start(ctx, id)
 }

@@ -83,7 +83,7 @@ func New(config Config) http.Handler {
 		"GET /console/campaigns/cancel":  c.confirmCancel,
 		"POST /console/campaigns/cancel": steerCampaign(c.Campaigns.Cancel),
 		"POST /console/campaigns/pause":  steerCampaign(c.Campaigns.Pause),
-		"POST /console/campaigns/resume": steerCampaign(c.resume),
+		"POST /console/campaigns/resume": steerCampaign(c.Campaigns.Resume),
 		"/console/":                      func(*http.Request) (reply, error) { return reply{}, errNoSuchPage },
 	} {
 		mux.Handle(pattern, c.serve(c.signedIn(handle)))

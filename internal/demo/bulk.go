@@ -107,7 +107,7 @@ func (s *scratch) sendCampaign(ctx context.Context, users []string) error {
 	if _, err := store.Upload(ctx, id, strings.NewReader("user_id\n"+strings.Join(users, "\n")), campaign.UploadOptions{}); err != nil {
 		return err
 	}
-	if _, err := store.Start(ctx, id); err != nil {
+	if _, err := store.Start(ctx, id, campaign.StartOptions{AllowNewUsers: true}); err != nil {
 		return err
 	}
 	return await(ctx, 10*time.Millisecond, func() (bool, error) {

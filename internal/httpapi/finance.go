@@ -11,6 +11,7 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/internal/sheet"
 	"github.com/purchased/purchased/metrics"
 	"github.com/purchased/purchased/purchase"
 )
@@ -63,8 +64,8 @@ func (a *api) exportSales(c echo.Context) error {
 		},
 		cells: func(f metrics.ItemFigures) []string {
 			return []string{
-				f.Day, textCell(f.Item), textCell(f.Currency), numberCell(f.Purchases), string(f.Units), string(f.Revenue),
-				numberCell(f.Refunds), string(f.RefundedUnits), string(f.RefundedRevenue), string(f.NetRevenue),
+				f.Day, sheet.Escape(f.Item), sheet.Escape(f.Currency), sheet.Number(f.Purchases), string(f.Units), string(f.Revenue),
+				sheet.Number(f.Refunds), string(f.RefundedUnits), string(f.RefundedRevenue), string(f.NetRevenue),
 			}
 		},
 	}.stream(c, a.Logger)
@@ -93,9 +94,9 @@ func (a *api) exportLedger(c echo.Context) error {
 				refundOf = e.RefundOf.String()
 			}
 			return []string{
-				e.ID.String(), e.CreatedAt.Format(time.RFC3339Nano), string(e.Kind), textCell(e.User), textCell(e.Currency),
-				numberCell(e.Amount), numberCell(e.Balance), textCell(e.Item), numberCell(e.Quantity),
-				refundOf, textCell(e.Campaign), textCell(e.Reason),
+				e.ID.String(), e.CreatedAt.Format(time.RFC3339Nano), string(e.Kind), sheet.Escape(e.User), sheet.Escape(e.Currency),
+				sheet.Number(e.Amount), sheet.Number(e.Balance), sheet.Escape(e.Item), sheet.Number(e.Quantity),
+				refundOf, sheet.Escape(e.Campaign), sheet.Escape(e.Reason),
 			}
 		},
 	}.stream(c, a.Logger)

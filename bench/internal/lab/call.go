@@ -98,7 +98,7 @@ func RecipientFile(users []string) string { return "user_id\n" + strings.Join(us
 
 // Deliver starts a campaign, and waits until that many recipients have their mail.
 func (s *Service) Deliver(ctx context.Context, id string, recipients int) error {
-	if _, err := s.Call(ctx, Call{Method: http.MethodPost, Path: "/campaigns/" + id + "/start"}); err != nil {
+	if _, err := s.Call(ctx, Call{Method: http.MethodPost, Path: "/campaigns/" + id + "/start?allow_new_users=true"}); err != nil {
 		return err
 	}
 	_, err := Await(ctx, recipients, func() (int, error) {

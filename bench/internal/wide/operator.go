@@ -80,7 +80,7 @@ func (t *tour) commands() {
 	file := filepath.Join(t.lab.Dir, "recipients.csv")
 	t.fail(os.WriteFile(file, []byte(lab.RecipientFile(firstUsers(campaignSize))), 0o600))
 	t.command("campaign send", func(n int) []string {
-		return []string{fmt.Sprint(tourPrefix, "sent", n), "--recipients", file, "--subject=A gift", "--body=For you.", "--currency=coin0=5", "--yes"}
+		return []string{fmt.Sprint(tourPrefix, "sent", n), "--recipients", file, "--subject=A gift", "--body=For you.", "--currency=coin0=5", "--yes", "--allow-new-users"}
 	})
 	busy := t.busyCampaign(tourPrefix + "commanded")
 	for _, name := range []string{"pause", "status", "failures", "resume", "retry", "cancel"} {

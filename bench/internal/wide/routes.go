@@ -88,7 +88,7 @@ func (t *tour) campaignRoutes() {
 	}
 	t.write("PUT"+route, http.StatusOK, fmt.Sprintf(rewardContent, "claim"), at(""))
 	t.write("POST"+route+"/recipients", http.StatusOK, lab.RecipientFile(append(firstUsers(campaignSize), largeUser)), at("/recipients"))
-	t.write("POST"+route+"/start", http.StatusOK, "", at("/start"))
+	t.write("POST"+route+"/start", http.StatusOK, "", at("/start?allow_new_users=true"))
 	for n := range t.writes() + 1 {
 		t.fail(t.service.Deliver(t.ctx, fmt.Sprint(tourPrefix, n), campaignSize+1))
 	}
