@@ -62,26 +62,28 @@ func Read(file io.Reader, format Format, found func(Recipient) error) (Layout, e
 		return Layout{}, err
 	}
 	var (
-		rows, lastLine   int
-		last, beforeLast string
+		rows, lastLine int
+		last           string
+		fromZero       = true // the ids run 0, 1, 2, so each is the number of rows above it
 	)
 	for row := range table.Rows() {
 		if rows++; rows > MaxRecipients {
 			table.Fault(row.Line, "the file has more than the limit of %d recipients", MaxRecipients)
 			break
 		}
-		beforeLast, last, lastLine = last, row.Cell(table.Key), row.Line
+		last, lastLine = row.Cell(table.Key), row.Line
+		fromZero = fromZero && last == strconv.Itoa(rows-1)
 		if user, err := readID(table, row); err != nil {
 			table.Fault(row.Line, "%v", err)
 		} else if err := found(Recipient{User: user, Line: row.Line}); err != nil {
 			return Layout{}, err
 		}
 	}
-	switch others := rows - 1; {
+	switch {
 	case rows == 0:
 		table.Fault(table.HeaderLine, "the list is empty: no row follows this header")
-	// A count is a small number, so it may well be a real player's id. Ids that run 0, 1, 2 are no count.
-	case last == strconv.Itoa(others) && others > 0 && beforeLast != strconv.Itoa(others-1):
+	// A count is a small number, so it may well be a real player's id.
+	case last == strconv.Itoa(rows-1) && !fromZero:
 		table.Fault(lastLine, "%s is the number of rows above it, so this looks like a totals row; delete it, or move it up if it is a player", last)
 	}
 	return Layout{HeaderLine: table.HeaderLine, JoinedLines: table.JoinedLines}, table.Err()
