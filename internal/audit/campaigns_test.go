@@ -23,7 +23,7 @@ func TestDamageToACampaignIsFound(t *testing.T) {
 		require.NoError(t, err)
 		_, err = store.Upload(t.Context(), id, strings.NewReader("user_id\nalice\nerin"), campaign.UploadOptions{})
 		require.NoError(t, err)
-		_, err = store.Start(t.Context(), id)
+		_, err = store.Start(t.Context(), id, campaign.StartOptions{AllowNewUsers: true})
 		require.NoError(t, err)
 		assert.Empty(t, s.audit())
 		_, err = worker.Step(t.Context())
