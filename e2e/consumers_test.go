@@ -43,17 +43,15 @@ func TestEventDeliveredFiveTimesToTwoConsumersHasOneEffect(t *testing.T) {
 
 func TestMessagesOutliveTwentyFiveLostConnections(t *testing.T) {
 	t.Parallel()
-	s := queueUp(t, "alice", "alice", "alice") // one user's events never share a message
+	s := queueUp(t, "alice")
 	// A stand-in does most of the dropping: the service would back off for half a minute.
 	for range 25 {
 		s.OnBroker(func(channel *amqp.Channel) {
-			for range s.crowd.Purchases() {
-				harness.Await(t, "the message is back in its queue", func() bool {
-					_, got, err := channel.Get(harness.MailQueue, false)
-					require.NoError(t, err)
-					return got
-				})
-			}
+			harness.Await(t, "the message is back in its queue", func() bool {
+				_, got, err := channel.Get(harness.MailQueue, false)
+				require.NoError(t, err)
+				return got
+			})
 		})
 	}
 	_, drops := s.startWithBrokerFault(testenv.Fault{Direction: testenv.ToClient, Match: carriesEvent, Action: testenv.Cut, Repeat: true}, consumersOnly)

@@ -78,20 +78,20 @@ func TestDeadEventHoldsBackOnlyItsUserUntilRedrivenOrSkipped(t *testing.T) {
 	s := newScene(t, noDispatcher)
 	s.crowd.Fund(100, "carol")
 	s.buy("alice", "bob")
-	s.Exec(`UPDATE outbox_events SET type = 'nobody.listens'`)
+	s.Exec(`UPDATE outbox_events SET data = data || '}'`)
 	s.buy("alice", "alice", "bob", "carol")
 	dispatcher := s.Start(dispatcherOnly, "--outbox-max-attempts=2", "--outbox-first-backoff=10ms")
 
 	letters := s.awaitLetters(2)
 	for i, want := range []listedLetter{{Aggregate: "alice", Attempts: 2, Waiting: 2}, {Aggregate: "bob", Attempts: 2, Waiting: 1}} {
-		assert.Contains(t, letters[i].Error, "no queue is bound")
+		assert.Contains(t, letters[i].Error, "message rejected")
 		want.ID, want.Error = letters[i].ID, letters[i].Error
 		assert.Equal(t, want, letters[i])
 	}
 	s.awaitRows(1, "mailbox")
 	assert.Len(t, s.shop.Mail("carol"), 1)
 
-	s.Exec(`UPDATE outbox_events SET type = 'purchase.completed' WHERE aggregate = 'alice'`)
+	s.Exec(`UPDATE outbox_events SET data = left(data, -1) WHERE aggregate = 'alice' AND status = 'DEAD'`)
 	s.actOnLetters("redrive", strconv.Itoa(letters[0].ID))
 	s.actOnLetters("skip", strconv.Itoa(letters[1].ID), "--reason", "beyond help")
 	s.awaitRows(5, "mailbox")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -54,7 +55,11 @@ func TestNextEventWaitsForTheConfirmOfTheOneBefore(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, noDispatcher)
 	s.buy("alice", "alice", "alice")
-	_, held := s.startWithBrokerFault(holdConfirms, dispatcherOnly, longLease, longPublishWait)
+	// A bundle is confirmed before any event is sent alone, on another connection.
+	var bundleConfirmed atomic.Bool
+	secondAck := holdConfirms
+	secondAck.Match = func(data []byte) bool { return carriesAck(data) && bundleConfirmed.Swap(true) }
+	_, held := s.startWithBrokerFault(secondAck, dispatcherOnly, longLease, longPublishWait)
 	held.Wait(t)
 
 	assert.Len(t, s.crowd.Tap.Events(), 1)

@@ -51,7 +51,7 @@ func (s emailShop) await(rows string, count int) {
 func (s emailShop) drained(events int) []receivedMail {
 	s.t.Helper()
 	s.await(`outbox_handled WHERE consumer = 'email'`, events)
-	s.await(`email_queue`, 0)
+	s.await(`outbox_jobs`, 0)
 	return s.server.mails()
 }
 
@@ -86,7 +86,7 @@ func TestEmailReceiptsGoToUsersWithAnAddress(t *testing.T) {
 	assert.Empty(t, mails[0].header.Get("Bcc"))
 	assert.Contains(t, mails[0].body, "You bought 1 × "+name+" for 0 gold.")
 	assert.NotNil(t, shop.emailEffect(id).AppliedAt)
-	assert.Equal(t, outbox.Effect{EventID: bobs, Consumer: "email", Error: "not sent: the user had no address"}, shop.emailEffect(bobs))
+	assert.Equal(t, outbox.Effect{EventID: bobs, Consumer: "email", Place: outbox.Unwanted, Error: "not sent: the user had no address"}, shop.emailEffect(bobs))
 
 	shop.Post("/purchases/"+id+"/refund", "back", harness.Object{"reason": "asked"}).Expect(http.StatusCreated)
 	mails = shop.drained(3)
@@ -133,8 +133,8 @@ func TestEmailIsRepeatedOnlyWhenTheFinalDotGoesUnanswered(t *testing.T) {
 
 	shop.server.dropAfterDot.Store(true)
 	shop.buy()
-	shop.await(`email_queue WHERE attempts = 1`, 1)
-	shop.system.Exec(`UPDATE email_queue SET due_at = now() WHERE lease_id IS NULL`)
+	shop.await(`outbox_jobs WHERE attempts = 1`, 1)
+	shop.system.Exec(`UPDATE outbox_jobs SET due_at = now() WHERE lease_id IS NULL`)
 	mails := shop.drained(2)
 	require.Len(t, mails, 3)
 	assert.Equal(t, mails[1], mails[2])
@@ -146,9 +146,9 @@ func TestEmailOutagesSpendNoAttempts(t *testing.T) {
 	shop.server.down.Store(true)
 	shop.server.refuseSignIn.Store(true)
 	shop.buy()
-	shop.await(`email_queue WHERE last_error LIKE 'connect%' AND attempts = 0`, 1)
+	shop.await(`outbox_jobs WHERE last_error LIKE 'connect%' AND attempts = 0`, 1)
 	shop.server.down.Store(false)
-	shop.await(`email_queue WHERE last_error LIKE '%answered 535%' AND attempts = 0`, 1)
+	shop.await(`outbox_jobs WHERE last_error LIKE '%answered 535%' AND attempts = 0`, 1)
 	harness.Await(t, "the wait shows", func() bool { return shop.Metric("email_lag_seconds") > 0 })
 	shop.server.refuseSignIn.Store(false)
 	assert.Len(t, shop.drained(1), 1)
@@ -157,7 +157,7 @@ func TestEmailOutagesSpendNoAttempts(t *testing.T) {
 	untrusting, _, _ := strings.Cut(shop.server.flag("smtp"), "&ca=")
 	shop.Instance = shop.system.Start(untrusting)
 	withdrawn := shop.buy()
-	shop.await(`email_queue WHERE last_error LIKE '%certificate%' AND attempts = 0`, 1)
+	shop.await(`outbox_jobs WHERE last_error LIKE '%certificate%' AND attempts = 0`, 1)
 	shop.setAddress(nil)
 	assert.Len(t, shop.drained(2), 1)
 	assert.Nil(t, shop.emailEffect(withdrawn).AppliedAt)
@@ -169,11 +169,11 @@ func TestRefusedEmailIsADeadLetterThatRedriveSends(t *testing.T) {
 	shop.server.replies.Store("alice@example.com", &smtp.SMTPError{Code: 452, Message: "mailbox full"})
 	shop.server.replies.Store("typo@example.com", &smtp.SMTPError{Code: 550, Message: "no such user"})
 	id := shop.buy()
-	shop.await(`email_queue WHERE attempts = 1 AND due_at > queued_at + '4 s'`, 1)
+	shop.await(`outbox_jobs WHERE attempts = 1 AND due_at > accepted_at + '4 s'`, 1)
 	assert.Contains(t, shop.emailEffect(id).Error, "waiting to be sent: RCPT TO: 452")
 	harness.Await(t, "one attempt is left", func() bool {
 		return shop.system.Count(`
-			WITH aged AS (UPDATE email_queue SET attempts = 17, due_at = now() WHERE lease_id IS NULL RETURNING 1)
+			WITH aged AS (UPDATE outbox_jobs SET attempts = 17, due_at = now() WHERE lease_id IS NULL RETURNING 1)
 			SELECT count(*) FROM aged`) == 1
 	})
 	shop.await(`outbox_parked WHERE last_error LIKE 'gave up after 18 attempts%mailbox full%'`, 1)
@@ -198,13 +198,13 @@ func TestEmailSenderThatLostItsLeaseChangesNothing(t *testing.T) {
 	shop.server.replies.Store("alice@example.com", &smtp.SMTPError{Code: 550, Message: "no such user"})
 	shop.server.hold.Lock()
 	shop.buy()
-	shop.await(`email_queue WHERE lease_id IS NOT NULL`, 1)
-	shop.system.Exec(`UPDATE email_queue SET lease_id = gen_random_uuid()`)
+	shop.await(`outbox_jobs WHERE lease_id IS NOT NULL`, 1)
+	shop.system.Exec(`UPDATE outbox_jobs SET lease_id = 0`)
 	shop.server.hold.Unlock()
 	harness.Await(t, "the try ends", func() bool { return shop.Metric(`email_tries_total{outcome="failed"}`) == 1 })
 	assert.Zero(t, shop.system.Count(`SELECT count(*) FROM outbox_parked`))
 
 	shop.server.replies.Clear()
-	shop.system.Exec(`UPDATE email_queue SET due_at = now()`) // the other lease runs out
+	shop.system.Exec(`UPDATE outbox_jobs SET due_at = now()`) // the other lease runs out
 	assert.Len(t, shop.drained(1), 1)
 }

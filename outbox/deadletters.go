@@ -51,30 +51,40 @@ func DeadLetters(ctx context.Context, pool *pgxpool.Pool, after LetterID, limit 
 }
 
 // A Selection names the dead letters to act on.
-type Selection struct{ first, last LetterID }
+type Selection struct {
+	first, last LetterID
+	actor       string
+}
+
+// By names who acts on the letters, for the record.
+func (s Selection) By(actor string) Selection {
+	s.actor = storable.Text(actor)
+	return s
+}
 
 // OneLetter selects the letter with this id.
-func OneLetter(id LetterID) Selection { return Selection{id, id} }
+func OneLetter(id LetterID) Selection { return Selection{first: id, last: id} }
 
 // AllLetters selects every letter.
-func AllLetters() Selection { return Selection{0, math.MaxInt64} }
+func AllLetters() Selection { return Selection{last: math.MaxInt64} }
 
 const redriveSQL = `
 WITH events AS (
-    UPDATE outbox_events SET status = 'PENDING', attempts = 0, dead_at = NULL, due_at = now()
-    WHERE dead_at IS NOT NULL AND seq BETWEEN $1 AND $2
-    RETURNING seq, '' AS consumer, event_id, last_error),
+    UPDATE outbox_events SET status = 'PENDING', attempts = 0, dead_at = NULL, due_at = now(), last_error = NULL
+    FROM (SELECT seq AS dead_seq, last_error AS cause FROM outbox_events WHERE dead_at IS NOT NULL AND seq BETWEEN $1 AND $2 FOR NO KEY UPDATE) dead
+    WHERE seq = dead_seq
+    RETURNING seq, '' AS consumer, event_id, cause),
 messages AS (
     UPDATE outbox_parked SET redriven = true, parked_at = now() WHERE NOT redriven AND seq BETWEEN $1 AND $2
     RETURNING seq, consumer, event_id, last_error)
-INSERT INTO outbox_actions (action, reason, letter_id, consumer, event_id, last_error)
-SELECT 'redrive', $3, * FROM (TABLE events UNION ALL TABLE messages) letters`
+INSERT INTO outbox_actions (action, reason, actor, letter_id, consumer, event_id, last_error)
+SELECT 'redrive', $3, $4, * FROM (TABLE events UNION ALL TABLE messages) letters`
 
 // Redrive gives the selected letters a fresh start, records that with the
 // reason, and returns how many there were.
 func Redrive(ctx context.Context, pool *pgxpool.Pool, letters Selection, reason string) (int64, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (int64, error) {
-		tag, err := tx.Exec(ctx, redriveSQL, letters.first, letters.last, storable.Text(reason))
+		tag, err := tx.Exec(ctx, redriveSQL, letters.first, letters.last, storable.Text(reason), letters.actor)
 		return tag.RowsAffected(), err
 	}, readCommitted)
 }
@@ -84,21 +94,22 @@ WITH done AS (DELETE FROM outbox_events WHERE dead_at IS NOT NULL AND seq BETWEE
 messages AS (DELETE FROM outbox_parked WHERE NOT redriven AND seq BETWEEN $1 AND $2 RETURNING *),
 finished AS (` + recordDoneSQL + `),
 recorded AS (
-    INSERT INTO outbox_actions (action, reason, letter_id, consumer, event_id, last_error, discarded)
-    SELECT 'skip', $3, seq, '', event_id, last_error, convert_to(data, 'UTF8') FROM done
+    INSERT INTO outbox_actions (action, reason, actor, letter_id, consumer, event_id, last_error, discarded, queued)
+    SELECT 'skip', $3, $4, seq, '', event_id, last_error, convert_to(data, 'UTF8'), queued FROM done
     UNION ALL
-    SELECT 'skip', $3, seq, consumer, event_id, last_error, body FROM messages
+    SELECT 'skip', $3, $4, seq, consumer, event_id, last_error, body, false FROM messages
     RETURNING id)
-SELECT (SELECT count(*) FROM recorded), ARRAY(SELECT aggregate FROM done WHERE aggregate IS NOT NULL)`
+SELECT (SELECT count(*) FROM recorded), array_agg(aggregate), array_agg(seq) FROM done WHERE aggregate IS NOT NULL`
 
 // Skip gives up on the selected letters, which frees the events behind them.
 // It records each with the reason and its content, and returns how many there were.
 func Skip(ctx context.Context, pool *pgxpool.Pool, letters Selection, reason string) (int64, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (skipped int64, err error) {
-		var freed []string
+		var aggregates []string
+		var seqs []int64
 		tx.Queue(steadyPlansSQL)
-		err = tx.QueryRow(ctx, skipSQL, letters.first, letters.last, storable.Text(reason)).Scan(&skipped, &freed)
-		tx.Queue(wakeSQL, freed, maxRun)
+		err = tx.QueryRow(ctx, skipSQL, letters.first, letters.last, storable.Text(reason), letters.actor).Scan(&skipped, &aggregates, &seqs)
+		tx.Queue(wakeSQL, aggregates, seqs, maxRun)
 		return skipped, err
 	}, readCommitted)
 }
@@ -113,6 +124,8 @@ type Action struct {
 	EventID  string    `json:"event_id"`
 	Error    string    `json:"error"`
 	Reason   string    `json:"reason"`
+	// Actor is empty if the caller named none.
+	Actor string `json:"actor,omitempty"`
 }
 
 // Actions lists up to limit records with ids below before, newest first. A
@@ -122,7 +135,7 @@ func Actions(ctx context.Context, pool *pgxpool.Pool, before int64, limit int) (
 		before = math.MaxInt64
 	}
 	rows, _ := pool.Query(ctx, `
-		SELECT id, acted_at, action, letter_id, consumer, event_id, last_error, reason
+		SELECT id, acted_at, action, letter_id, consumer, event_id, last_error, reason, actor
 		FROM outbox_actions WHERE id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Action])
 }

@@ -9,10 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/purchased/purchased/txretry"
 )
 
 // Stable values of the "code" attribute in logs.
@@ -20,19 +17,8 @@ const (
 	codePublishFailed = "OUTBOX_PUBLISH_FAILED"
 	codeDeadLetter    = "OUTBOX_DEAD_LETTER"
 	codeConsumeFailed = "OUTBOX_CONSUME_FAILED"
-)
-
-const (
-	// Claims start near where the last one ended, to step over the index entries
-	// of finished rows. The slack covers transactions that were still open.
-	claimSlack = 100 * time.Millisecond
-	// A sweep starts from the beginning, for later commits and expired leases.
-	sweepInterval = time.Second
-	// Passes that are not full start some way apart, so that the outbox is drained
-	// in batches: the busier it is, the further.
-	shortestPassInterval = 20 * time.Millisecond
-	longestPassInterval  = 60 * time.Millisecond
-	passIntervalPerEvent = 500 * time.Microsecond
+	codeRefused       = "OUTBOX_SUBSCRIBER_REFUSING"
+	codeSendFailed    = "OUTBOX_SEND_FAILED"
 )
 
 // DispatcherConfig tunes a [Dispatcher]. A zero field takes its default.
@@ -55,7 +41,7 @@ type DispatcherConfig struct {
 	FirstBackoff, MaxBackoff time.Duration
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
-	// Observe, if set, is told of every try, for metrics and spans.
+	// Observe, if set, is told of every try, for metrics and spans. Calls may overlap.
 	Observe func(context.Context, []Publication)
 }
 
@@ -88,16 +74,8 @@ func (c DispatcherConfig) withDefaults() DispatcherConfig {
 // A Dispatcher moves events from the outbox to a broker. Any number may share
 // one outbox.
 type Dispatcher struct {
-	pool      *pgxpool.Pool
+	stage
 	publisher Publisher
-	config    DispatcherConfig
-	nudges    chan struct{}
-	claimFrom time.Time
-	lastSweep time.Time
-	lastBatch int
-
-	unvacuumed int
-	vacuumDue  chan struct{}
 }
 
 // NewDispatcher returns a dispatcher, or what is wrong with config.
@@ -105,10 +83,20 @@ func NewDispatcher(pool *pgxpool.Pool, publisher Publisher, config DispatcherCon
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	return &Dispatcher{
-		pool: pool, publisher: publisher, config: config.withDefaults(),
-		nudges: make(chan struct{}, 1), vacuumDue: make(chan struct{}, 1),
-	}, nil
+	config = config.withDefaults()
+	vacuum := &vacuum{pool: pool, due: make(chan struct{}, 1)}
+	d := &Dispatcher{publisher: publisher, stage: stage{
+		pool: pool, config: config, vacuum: vacuum, nudges: make(chan struct{}, 1),
+		send: oneAtATime(publisher), longestRun: maxRun,
+	}}
+	if split, ok := publisher.(SplitPublisher); ok {
+		d.send, d.longestRun = split.PublishToQueues, config.BatchSize
+		d.subscribers = &stage{
+			pool: pool, config: config, vacuum: vacuum, nudges: make(chan struct{}, 1),
+			send: split.PublishToSubscribers, longestRun: maxRun, queued: true,
+		}
+	}
+	return d, nil
 }
 
 // Nudge says that events were committed, which spares them the wait for the
@@ -117,94 +105,17 @@ func (d *Dispatcher) Nudge() { signal(d.nudges) }
 
 // Run dispatches until ctx ends. It waits out outages of the broker and the database.
 func (d *Dispatcher) Run(ctx context.Context) {
-	var vacuums sync.WaitGroup
-	defer vacuums.Wait()
-	vacuums.Go(func() { d.vacuumWhenDue(ctx) })
-
-	outage := outageWaits()
-	for ctx.Err() == nil {
-		started := time.Now()
-		more, err := d.pass(ctx)
-		if err != nil {
-			if ctx.Err() == nil {
-				d.config.Logger.WarnContext(ctx, "cannot dispatch; events wait in the outbox", "code", codePublishFailed, "error", err)
-			}
-			pause(ctx, outage.NextBackOff(), nil)
-			continue
+	defer d.handovers.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { d.vacuum.run(ctx) })
+	if d.subscribers != nil {
+		background.Go(func() { d.subscribers.run(ctx, d.subscribers.pass) })
+	}
+	d.run(ctx, func(ctx context.Context) (bool, error) {
+		if err := d.publisher.Connect(ctx); err != nil {
+			return false, fmt.Errorf("connect to the broker: %w", err)
 		}
-		outage.Reset()
-		if !more {
-			pause(ctx, d.config.PollInterval, d.nudges)
-			interval := min(max(time.Duration(d.lastBatch)*passIntervalPerEvent, shortestPassInterval), longestPassInterval)
-			pause(ctx, interval-time.Since(started), nil)
-		}
-	}
-}
-
-// pass claims, publishes and settles one batch, and reports whether more is due.
-func (d *Dispatcher) pass(ctx context.Context) (more bool, err error) {
-	if err := d.publisher.Connect(ctx); err != nil {
-		return false, fmt.Errorf("connect to the broker: %w", err)
-	}
-	// A batch that has begun is seen through at shutdown, so that its events do
-	// not wait out their lease. Both clocks start before the lease does.
-	leaseCtx, endLease := context.WithTimeout(context.WithoutCancel(ctx), d.config.Lease)
-	defer endLease()
-	publishCtx, endPublishing := context.WithTimeout(leaseCtx, d.config.PublishTimeout)
-	defer endPublishing()
-
-	claimed, err := d.claim(publishCtx)
-	if err != nil {
-		return false, fmt.Errorf("claim: %w", err)
-	}
-	d.lastBatch = len(claimed.events)
-	full := claimed.looked == d.config.BatchSize
-	if len(claimed.events) == 0 {
-		return full, nil
-	}
-	settled, publications := d.publishClaim(publishCtx, claimed)
-	woke, err := backoff.RetryWithData(func() (bool, error) {
-		return txretry.Run(leaseCtx, d.pool, settled.write, readCommitted)
-	}, backoff.WithContext(outageWaits(), leaseCtx))
-	if err != nil {
-		return false, fmt.Errorf("settle: %w", err)
-	}
-	d.noteFinished(len(settled.published))
-	d.report(ctx, publications)
-	return full || woke, nil
-}
-
-func (d *Dispatcher) claim(ctx context.Context) (claim, error) {
-	from, limit, lease := d.claimFrom, d.config.BatchSize, d.config.Lease
-	if time.Since(d.lastSweep) >= sweepInterval {
-		from, d.lastSweep = time.Time{}, time.Now()
-	}
-	claimed, err := txretry.Run(ctx, d.pool, func(ctx context.Context, tx *txretry.Tx) (claim, error) {
-		return claimDue(ctx, tx, from, limit, lease)
-	}, readCommitted)
-	if claimed.looked > 0 {
-		d.claimFrom = claimed.lastDue.Add(-claimSlack)
-	}
-	return claimed, err
-}
-
-func (d *Dispatcher) report(ctx context.Context, publications []Publication) {
-	var doubt error
-	for _, p := range publications {
-		switch p.Status {
-		case Dead:
-			d.config.Logger.ErrorContext(ctx, "an event is dead and holds back its aggregate", "code", codeDeadLetter, "event", p.Event.ID, "error", p.Err)
-		case Failed:
-			d.config.Logger.WarnContext(ctx, "an event was rejected and will be tried again", "code", codePublishFailed, "event", p.Event.ID, "error", p.Err)
-		case Pending:
-			doubt = p.Err
-		default:
-		}
-	}
-	if doubt != nil {
-		d.config.Logger.WarnContext(ctx, "the broker did not confirm some events; they will be sent again", "code", codePublishFailed, "error", doubt)
-	}
-	if d.config.Observe != nil {
-		d.config.Observe(ctx, publications)
-	}
+		return d.pass(ctx)
+	})
 }

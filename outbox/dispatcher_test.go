@@ -139,6 +139,19 @@ func TestAnOutageSpendsNoAttempts(t *testing.T) {
 	assert.Zero(t, b.count(`SELECT sum(attempts) FROM outbox_events`))
 }
 
+func TestEventsGoOnWhenTheClockStepsBack(t *testing.T) {
+	b := newBox(t)
+	publisher := &scriptedPublisher{}
+	dispatcher := b.dispatcher(publisher, DispatcherConfig{})
+	b.append(event("a", 0), event("b", 0), event("backs off", 0))
+	b.exec(`UPDATE outbox_events SET due_at = due_at + interval '10 minutes'`)
+	b.exec(`UPDATE outbox_events SET status = 'FAILED' WHERE aggregate = 'b'`)
+	b.exec(`UPDATE outbox_events SET status = 'FAILED', due_at = now() + interval '1 minute' WHERE aggregate = 'backs off'`)
+	b.append(event("a", 1))
+	b.drain(dispatcher)
+	assert.ElementsMatch(t, []string{"a0", "a1", "b0"}, publisher.confirmed)
+}
+
 func TestAnEventInFlightElsewhereHoldsBackItsFollowers(t *testing.T) {
 	b := newBox(t)
 	b.append(event("a", 0))

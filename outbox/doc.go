@@ -14,7 +14,9 @@
 // one dies, another takes its events when the lease ends.
 //
 // Within an aggregate, an event is not published before the broker has
-// confirmed the one before it. There is no order across aggregates.
+// confirmed the one before it, unless both are in one message. There is no order
+// across aggregates. With a [SplitPublisher], such as package rabbitmq's, the
+// application's own queues never wait for other programs' queues.
 //
 // # Failures
 //
@@ -33,9 +35,12 @@
 // effect that its [Handler] writes, and acknowledges afterwards, so the effect
 // happens once. A message that it cannot handle is parked, and the rest go on.
 //
+// An effect outside the database, such as a mail, cannot commit with a marker.
+// A [Sender] stores the event, and calls a function for it afterwards.
+//
 // # Operating
 //
-// [ReadBacklog] and [Follow] show where events stand. [DeadLetters] lists DEAD
+// [ReadBacklog], [Locate] and [Follow] show where events stand. [DeadLetters] lists DEAD
 // events and parked messages together, for [Redrive] and [Skip]. Call [Prune]
 // now and then to bound the record of finished events.
 package outbox

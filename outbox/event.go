@@ -41,6 +41,7 @@ type Event struct {
 type Message struct {
 	ID          string
 	Type        string
+	Aggregate   string
 	TraceParent string
 	Body        []byte // one CloudEvents 1.0 event in structured JSON
 }
@@ -72,7 +73,8 @@ func (e Event) validate() error {
 	return nil
 }
 
-func (e Event) encode(source string) (Message, error) {
+// Encode returns the event as a dispatcher with this CloudEvents source sends it.
+func (e Event) Encode(source string) (Message, error) {
 	if err := e.validate(); err != nil {
 		return Message{}, err
 	}
@@ -80,7 +82,10 @@ func (e Event) encode(source string) (Message, error) {
 		SpecVersion: "1.0", ID: e.ID, Source: source, Type: e.Type, Subject: e.Aggregate,
 		Time: e.Time.UTC(), ContentType: "application/json", TraceParent: e.TraceParent, Data: e.Data,
 	})
-	return Message{ID: e.ID, Type: e.Type, TraceParent: e.TraceParent, Body: body}, err
+	if err != nil {
+		return Message{}, err
+	}
+	return Message{ID: e.ID, Type: e.Type, Aggregate: e.Aggregate, TraceParent: e.TraceParent, Body: body}, nil
 }
 
 func (m Message) decode() (Event, error) {

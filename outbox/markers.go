@@ -11,17 +11,24 @@ import (
 )
 
 const (
-	markSQL        = `INSERT INTO outbox_handled (consumer, event_id) SELECT $1, unnest($2::text[])`
+	markSQL        = `INSERT INTO outbox_handled (consumer, event_id, fence) SELECT $1, unnest($2::text[]), NULL`
 	markMissingSQL = markSQL + ` ON CONFLICT DO NOTHING`
 )
+
+const unmarkSQL = `DELETE FROM outbox_handled WHERE consumer = $1 AND event_id = ANY($2)`
+
+func idsOf(events []Event) []string {
+	ids := make([]string, len(events))
+	for i := range events {
+		ids[i] = events[i].ID
+	}
+	return ids
+}
 
 // markHandled writes dedup markers, and returns the events that had none.
 // Without check, it fails if any had one.
 func markHandled(ctx context.Context, tx *txretry.Tx, consumer string, events []Event, check bool) ([]Event, error) {
-	ids := make([]string, len(events))
-	for i, event := range events {
-		ids[i] = event.ID
-	}
+	ids := idsOf(events)
 	if !check {
 		_, err := tx.Exec(ctx, markSQL, consumer, ids)
 		return events, err
@@ -54,11 +61,11 @@ func Mark(tx *txretry.Tx, consumer string, eventIDs ...string) {
 // such as a mail that was queued and then refused. It takes the dedup marker
 // back, so that a redrive hands the event to the consumer's handler again.
 func GiveUp(tx *txretry.Tx, consumer string, event Event, cause string) error {
-	message, err := event.encode("/" + consumer)
+	message, err := event.Encode("/" + consumer)
 	if err != nil {
 		return err
 	}
-	tx.Queue(`DELETE FROM outbox_handled WHERE consumer = $1 AND event_id = $2`, consumer, event.ID)
+	tx.Queue(unmarkSQL, consumer, []string{event.ID})
 	tx.Queue(parkSQL, consumer, event.ID, event.Aggregate, event.Type, event.TraceParent, message.Body, storable.Text(cause))
 	return nil
 }

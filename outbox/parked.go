@@ -22,7 +22,7 @@ SET last_error = excluded.last_error, attempts = parked.attempts + 1, redriven =
 
 func (c *Consumer) park(ctx context.Context, message Message, cause error) error {
 	event, _ := message.decode() // garbage is parked too, without these details
-	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	_, err := c.Pool.Exec(ctx, parkSQL, c.Name, event.ID, event.Aggregate, event.Type,
 		storable.Text(message.TraceParent), message.Body, storable.Text(cause.Error()))
@@ -48,30 +48,31 @@ func (c *Consumer) watchRedrives(ctx context.Context) {
 
 // handleRedriven needs no lease: markers make a second taker harmless.
 func (c *Consumer) handleRedriven(ctx context.Context) (taken int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
+	readCtx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	rows, _ := c.Pool.Query(ctx, `
-		SELECT seq, traceparent, body FROM outbox_parked
+	rows, _ := c.Pool.Query(readCtx, `
+		SELECT seq, attempts, traceparent, body FROM outbox_parked
 		WHERE redriven AND consumer = $1 ORDER BY seq LIMIT $2`, c.Name, redriveBatchSize)
 	var (
-		seq      int64
-		message  Message
-		seqs     []int64
-		messages []Message
+		seq, tries     int64
+		message        Message
+		seqs, attempts []int64
+		messages       []Message
 	)
-	_, err = pgx.ForEachRow(rows, []any{&seq, &message.TraceParent, &message.Body}, func() error {
-		seqs, messages = append(seqs, seq), append(messages, message)
+	_, err = pgx.ForEachRow(rows, []any{&seq, &tries, &message.TraceParent, &message.Body}, func() error {
+		seqs, attempts, messages = append(seqs, seq), append(attempts, tries), append(messages, message)
 		return nil
 	})
 	if err != nil || len(messages) == 0 {
 		return 0, err
 	}
-	if err := c.handle(ctx, messages); err != nil {
+	if _, err := c.handle(ctx, messages); err != nil {
 		return 0, err
 	}
-	// The marker is the proof: a message may have failed and been redriven again meanwhile.
+	ctx, cancel = context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	// A message that failed again has one more attempt, even if it was redriven again since.
 	_, err = c.Pool.Exec(ctx, `
-		DELETE FROM outbox_parked parked WHERE seq = ANY($1) AND (
-			SELECT true FROM outbox_handled WHERE consumer = parked.consumer AND event_id = parked.event_id)`, seqs)
+		DELETE FROM outbox_parked WHERE (seq, attempts) IN (SELECT * FROM unnest($1::bigint[], $2::bigint[]))`, seqs, attempts)
 	return len(messages), err
 }

@@ -30,6 +30,8 @@ type Backlog struct {
 	Failed   int64 `json:"failed"`
 	// Dead counts DEAD events and the messages that consumers have parked.
 	Dead int64 `json:"dead"`
+	// ForSubscribers counts those of the above that the application's own queues have already.
+	ForSubscribers int64 `json:"for_subscribers"`
 	// OldestAgeSeconds is the age of the oldest unpublished event, or 0.
 	OldestAgeSeconds float64 `json:"oldest_age_seconds"`
 }
@@ -43,70 +45,67 @@ func ReadBacklog(ctx context.Context, pool *pgxpool.Pool) (Backlog, error) {
 			SELECT count(*) FILTER (WHERE status = 'PENDING'), count(*) FILTER (WHERE status = 'IN_FLIGHT'),
 			       count(*) FILTER (WHERE status = 'FAILED'),
 			       count(*) FILTER (WHERE status = 'DEAD') + (SELECT count(*) FROM outbox_parked WHERE NOT redriven),
+			       count(*) FILTER (WHERE queued),
 			       round(greatest(extract(epoch FROM clock_timestamp() - min(appended_at)), 0), 3)::float8
-			FROM outbox_events WHERE seq > 0`).Scan(&b.Pending, &b.InFlight, &b.Failed, &b.Dead, &b.OldestAgeSeconds)
+			FROM outbox_events WHERE seq > 0`).Scan(&b.Pending, &b.InFlight, &b.Failed, &b.Dead, &b.ForSubscribers, &b.OldestAgeSeconds)
 		return b, err
 	}, readCommitted)
 }
 
 // CountDue counts the events that wait for a dispatcher and for nothing else,
-// up to limit. It is cheap enough for a bulk producer to pace itself on.
+// up to limit, less those that only subscribers lack. It is cheap enough for a bulk producer to pace itself on.
 func CountDue(ctx context.Context, pool *pgxpool.Pool, limit int) (int, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (due int, err error) {
 		tx.Queue(steadyPlansSQL)
 		err = tx.QueryRow(ctx, `
-			SELECT count(*) FROM (SELECT FROM outbox_events WHERE due_at IS NOT NULL ORDER BY due_at LIMIT $1) due`, limit).Scan(&due)
+			SELECT count(*) FROM (SELECT FROM outbox_events WHERE NOT queued AND due_at IS NOT NULL ORDER BY due_at LIMIT $1) due`, limit).Scan(&due)
 		return due, err
 	}, readCommitted)
 }
 
-// A Journey is what is known of one event, on both sides of the broker.
-type Journey struct {
-	// Sendings has one entry for each time the event was appended, less those
-	// that retention has removed.
-	Sendings []Sending `json:"events"`
-	Effects  []Effect  `json:"effects"`
+// Holdups says what keeps events waiting.
+type Holdups struct {
+	// Lag is how long the first event in line has waited to reach the application's
+	// own queues. Events behind a dead letter are not in line.
+	Lag time.Duration
+	// Refusal is why subscribers lack the oldest event that one of them refused,
+	// or empty. RefusedFor is that event's age.
+	Refusal    string
+	RefusedFor time.Duration
+	// DeadLetters is counted up to MaxCountedLetters.
+	DeadLetters int
+	// Redriven holds, by consumer, how long a redriven message has waited for it.
+	Redriven map[string]time.Duration
 }
 
-// A Sending is an event's passage through the outbox.
-type Sending struct {
-	EventID    string     `json:"event_id"`
-	Type       string     `json:"type"`
-	Status     Status     `json:"status"`
-	Attempts   int        `json:"attempts"`
-	AppendedAt time.Time  `json:"appended_at"`
-	FinishedAt *time.Time `json:"finished_at"`
-	Error      string     `json:"error,omitempty"`
-}
+// MaxCountedLetters keeps [ReadHoldups] cheap.
+const MaxCountedLetters = 1000
 
-// An Effect is what a consumer made of an event: applied, or parked with an error.
-type Effect struct {
-	EventID   string     `json:"event_id"`
-	Consumer  string     `json:"consumer"`
-	AppliedAt *time.Time `json:"applied_at"`
-	Error     string     `json:"error,omitempty"`
-}
+const holdupsSQL = `
+SELECT (SELECT greatest(now() - min(appended_at), '0') FROM (
+            SELECT appended_at FROM outbox_events WHERE NOT queued AND due_at IS NOT NULL ORDER BY due_at LIMIT 1000) first),
+       coalesce(refused.last_error, ''), greatest(now() - refused.appended_at, '0'),
+       (SELECT count(*) FROM (SELECT FROM outbox_events WHERE dead_at IS NOT NULL
+                              UNION ALL SELECT FROM outbox_parked WHERE NOT redriven LIMIT $1) letters)
+FROM (SELECT) one
+LEFT JOIN (SELECT last_error, appended_at FROM outbox_events
+           WHERE queued AND attempts = 0 AND last_error IS NOT NULL ORDER BY seq LIMIT 1) refused ON true`
 
-// Follow looks up an ordered event, and what the named consumers made of it.
-func Follow(ctx context.Context, pool *pgxpool.Pool, aggregate, eventID string, consumers []string) (Journey, error) {
-	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (j Journey, err error) {
+// ReadHoldups costs the same for any backlog, so a health check can call it often.
+func ReadHoldups(ctx context.Context, pool *pgxpool.Pool) (Holdups, error) {
+	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (Holdups, error) {
+		h := Holdups{Redriven: map[string]time.Duration{}}
 		tx.Queue(steadyPlansSQL)
-		rows, _ := tx.Query(ctx, `
-			SELECT event_id, type, status::text, attempts, appended_at, finished_at, '' FROM outbox_finished, unnest(event_ids) AS event_id
-			WHERE left(event_ids[1], -2) = left($2, -2) AND event_id = $2
-			UNION ALL
-			SELECT event_id, type, status::text, attempts, appended_at, NULL, coalesce(last_error, '')
-			FROM outbox_events WHERE aggregate = $1 AND event_id = $2
-			ORDER BY appended_at`, aggregate, eventID)
-		if j.Sendings, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Sending]); err != nil {
-			return j, err
+		if err := tx.QueryRow(ctx, holdupsSQL, MaxCountedLetters).Scan(&h.Lag, &h.Refusal, &h.RefusedFor, &h.DeadLetters); err != nil {
+			return h, err
 		}
-		rows, _ = tx.Query(ctx, `
-			SELECT event_id, consumer, handled_at, '' FROM outbox_handled WHERE consumer = ANY($1) AND event_id = $2
-			UNION ALL
-			SELECT event_id, consumer, NULL, last_error FROM outbox_parked WHERE event_id = $2
-			ORDER BY consumer`, consumers, eventID)
-		j.Effects, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Effect])
-		return j, err
+		var consumer string
+		var waited time.Duration
+		rows, _ := tx.Query(ctx, `SELECT consumer, now() - min(parked_at) FROM outbox_parked WHERE redriven GROUP BY consumer`)
+		_, err := pgx.ForEachRow(rows, []any{&consumer, &waited}, func() error {
+			h.Redriven[consumer] = waited
+			return nil
+		})
+		return h, err
 	}, readCommitted)
 }

@@ -2,7 +2,10 @@ package outbox
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // Autovacuum comes once a minute at most. By then a busy outbox has spread over
@@ -13,24 +16,35 @@ const (
 	restPerVacuum = 20
 )
 
+const vacuumTimeout = 10 * time.Minute
+
+// A vacuum keeps outbox_events small.
+type vacuum struct {
+	pool     *pgxpool.Pool
+	finished atomic.Int64
+	due      chan struct{}
+}
+
 // noteFinished asks for a vacuum once enough events have left the outbox.
-func (d *Dispatcher) noteFinished(events int) {
-	if d.unvacuumed += events; d.unvacuumed >= eventsPerVacuum {
-		d.unvacuumed = 0
-		signal(d.vacuumDue)
+func (v *vacuum) noteFinished(events int) {
+	if v.finished.Add(int64(events)) >= eventsPerVacuum {
+		v.finished.Store(0)
+		signal(v.due)
 	}
 }
 
-func (d *Dispatcher) vacuumWhenDue(ctx context.Context) {
+func (v *vacuum) run(ctx context.Context) {
 	for {
 		select {
-		case <-d.vacuumDue:
+		case <-v.due:
 		case <-ctx.Done():
 			return
 		}
 		started := time.Now()
+		vacuumCtx, cancel := context.WithTimeout(ctx, vacuumTimeout)
 		// If this fails, or the role does not own the table, autovacuum does the work.
-		_, _ = d.pool.Exec(ctx, `VACUUM (SKIP_LOCKED, PROCESS_TOAST false) outbox_events`)
+		_, _ = v.pool.Exec(vacuumCtx, `VACUUM (SKIP_LOCKED, PROCESS_TOAST false) outbox_events`)
+		cancel()
 		pause(ctx, restPerVacuum*time.Since(started), nil)
 	}
 }

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -15,6 +16,19 @@ func outageWaits() backoff.BackOff {
 		backoff.WithMaxInterval(1500*time.Millisecond),
 		backoff.WithMaxElapsedTime(0),
 	)
+}
+
+// doubled is first, doubled for each earlier failure, up to longest.
+func doubled(first, longest time.Duration, earlierFailures int) time.Duration {
+	if first <= longest>>earlierFailures {
+		return first << earlierFailures
+	}
+	return longest
+}
+
+// fullJitter draws from zero up to a ceiling that doubles with each failure.
+func fullJitter(first, longest time.Duration, earlierFailures int) time.Duration {
+	return rand.N(doubled(first, longest, earlierFailures))
 }
 
 // pause waits for the duration, the end of ctx or a signal on interrupt.

@@ -15,7 +15,7 @@ import (
 
 func (a *api) outboxRoutes() {
 	a.route(http.MethodGet, "/outbox", access.Operator, func(c echo.Context) error {
-		backlog, err := outbox.ReadBacklog(c.Request().Context(), a.Pool)
+		backlog, err := a.Telemetry.Backlog.Current(c.Request().Context())
 		if err != nil {
 			return err
 		}

@@ -27,17 +27,3 @@ func (c EmailConfig) check() error {
 	_, err := c.server()
 	return err
 }
-
-// addEmail adds the sender, and returns the subscription that feeds it. A queue
-// that nobody consumes would grow for ever, so without a server there is none.
-func (s *Service) addEmail() ([]subscription, error) {
-	server, err := s.config.Email.server()
-	if server == nil {
-		return nil, err
-	}
-	if s.config.runs(RoleConsumers) {
-		sender := &notifier.EmailSender{Pool: s.pool, Server: server, Logger: s.log, Observe: s.observers.emailed}
-		s.workers = append(s.workers, sender.Run)
-	}
-	return []subscription{{notifier.EmailConsumer, tradeEvents, notifier.QueueEmails}}, nil
-}

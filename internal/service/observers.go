@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/purchased/purchased/metrics"
-	"github.com/purchased/purchased/notifier"
+	"github.com/purchased/purchased/internal/effects"
+	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
@@ -17,19 +17,18 @@ const flushTimeout = 3 * time.Second
 
 // observers turns the parts' hooks into telemetry, so that they import none.
 type observers struct {
-	telemetry *metrics.Telemetry
-	emails    metrics.EmailTries
-	tracing   *metrics.Tracing // nil unless configured
+	telemetry *telemetry.Telemetry
+	tracing   *telemetry.Tracing // nil unless configured
 }
 
 func (s *Service) newObservers(ctx context.Context) (*observers, error) {
-	telemetry, err := metrics.NewTelemetry(s.backlog)
+	meters, err := telemetry.NewTelemetry(s.backlog)
 	if err != nil {
 		return nil, err
 	}
-	s.workers = append(s.workers, metrics.NewLagWatch(telemetry, s.pool, s.config.Email.SMTPURL != "").Run)
-	tracing, err := metrics.NewTracing(ctx, s.build.Version, s.log)
-	return &observers{telemetry: telemetry, emails: metrics.NewEmailTries(telemetry), tracing: tracing}, err
+	s.workers = append(s.workers, telemetry.NewLagWatch(meters, s.pool, s.config.Email.SMTPURL != "").Run)
+	tracing, err := telemetry.NewTracing(ctx, s.build.Version, s.log)
+	return &observers{telemetry: meters, tracing: tracing}, err
 }
 
 func (o *observers) traceRequests(handler http.Handler) http.Handler {
@@ -56,12 +55,12 @@ func (o *observers) published(ctx context.Context, publications []outbox.Publica
 func (o *observers) consumed(ctx context.Context, batch outbox.Batch) {
 	o.telemetry.Consumed(ctx, batch)
 	if o.tracing != nil {
-		o.tracing.Consumed(subscription{consumer: batch.Consumer}.queue(), batch)
+		o.tracing.Consumed(effects.Queue(batch.Consumer), batch)
 	}
 }
 
-func (o *observers) emailed(_ context.Context, try notifier.EmailTry) {
-	o.emails.Count(try)
+func (o *observers) emailed(ctx context.Context, try outbox.Try) {
+	o.telemetry.Emailed(ctx, try)
 	if o.tracing != nil {
 		o.tracing.Emailed(try)
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/purchased/purchased/metrics"
+	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/notifier"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/outbox/rabbitmq"
@@ -15,45 +15,30 @@ import (
 // Exchange is where every event is published.
 const Exchange = "purchased.events"
 
-// A subscription is one of our own consumers. Its queue is named after it.
-type subscription struct {
-	consumer string
-	types    []string
-	handle   outbox.Handler
-}
-
-func (s subscription) queue() string { return "purchased." + s.consumer }
-
-var tradeEvents = []string{purchase.EventCompleted, purchase.EventRefunded}
-
 // addPipeline adds the way from the outbox, through the broker, to the effects.
 func (s *Service) addPipeline() error {
-	subscriptions, err := s.addEmail()
+	smtp, err := s.config.Email.server()
 	if err != nil {
 		return err
 	}
-	subscriptions = append(subscriptions,
-		subscription{notifier.MailConsumer, tradeEvents, notifier.DeliverReceipts},
-		// Rewards are not sales, but an event that no queue takes would go DEAD
-		// and hold back its user's receipts.
-		subscription{metrics.SalesConsumer, append(tradeEvents, purchase.EventRewarded), metrics.CountSales},
-	)
-	topology := rabbitmq.Config{URLs: s.config.AMQPURLs, Exchange: Exchange}
-	for _, sub := range subscriptions {
-		topology.Queues = append(topology.Queues, rabbitmq.Queue{Name: sub.queue(), Types: sub.types})
+	workers := effects.Workers(effects.Setup{Pool: s.pool, Logger: s.log, SMTP: smtp})
+	// Trades always have our own queues. The other events are for whoever subscribes.
+	topology := rabbitmq.Config{URLs: s.config.AMQPURLs, Exchange: Exchange, Optional: []string{"reward.*", "operation.*"}}
+	for _, w := range workers {
+		topology.Queues = append(topology.Queues, rabbitmq.Queue{Name: w.Queue(), Types: w.Types})
 	}
 	broker, err := rabbitmq.New(topology)
 	if err != nil {
 		return fmt.Errorf("PURCHASED_AMQP_URL: %w", err)
 	}
 	if s.config.runs(RoleConsumers) {
-		for _, sub := range subscriptions {
-			consumer := &outbox.Consumer{
-				Name: sub.consumer, Pool: s.pool, Source: broker.Source(sub.queue()), Handle: sub.handle,
-				Logger: s.log, Observe: s.observers.consumed,
+		for _, w := range workers {
+			w.Consumer.Source, w.Consumer.Observe = broker.Source(w.Queue()), s.observers.consumed
+			if w.Name == notifier.EmailConsumer {
+				w.Sending.ObserveTry = s.observers.emailed
 			}
-			s.observers.telemetry.Consumed(context.Background(), outbox.Batch{Consumer: sub.consumer})
-			s.workers = append(s.workers, consumer.Run)
+			s.observers.telemetry.Consumed(context.Background(), outbox.Batch{Consumer: w.Name})
+			s.workers = append(s.workers, w.Run)
 		}
 	}
 	if s.config.runs(RoleDispatcher) {

@@ -6,8 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/purchased/purchased/metrics"
-	"github.com/purchased/purchased/notifier"
+	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 )
@@ -22,8 +21,6 @@ type Trail struct {
 	Ledger   []purchase.Entry `json:"ledger"`
 	outbox.Journey
 }
-
-var consumers = []string{notifier.MailConsumer, metrics.SalesConsumer, notifier.EmailConsumer}
 
 // Read returns the trail of a purchase.
 func Read(ctx context.Context, pool *pgxpool.Pool, shop *purchase.Shop, id purchase.EntryID) (Trail, error) {
@@ -41,7 +38,7 @@ func Read(ctx context.Context, pool *pgxpool.Pool, shop *purchase.Shop, id purch
 	}
 	for _, entry := range trail.Ledger {
 		event := entry.Event("")
-		journey, err := outbox.Follow(ctx, pool, event.Aggregate, event.ID, consumers)
+		journey, err := effects.Follow(ctx, pool, event)
 		if err != nil {
 			return Trail{}, err
 		}
@@ -51,5 +48,5 @@ func Read(ctx context.Context, pool *pgxpool.Pool, shop *purchase.Shop, id purch
 		}
 		trail.Sendings, trail.Effects = append(trail.Sendings, journey.Sendings...), append(trail.Effects, journey.Effects...)
 	}
-	return trail, notifier.MarkUnsentEmails(ctx, pool, trail.Effects)
+	return trail, nil
 }

@@ -20,6 +20,8 @@ const (
 	connectTimeout = 5 * time.Second
 	// A link that goes silent is given up after one and a half of these.
 	heartbeat = 5 * time.Second
+	// The longest wait for the broker to read an ack, or to answer a question.
+	callTimeout = 5 * time.Second
 	// The longest wait for the broker to acknowledge a goodbye.
 	closeTimeout = time.Second
 )
@@ -34,6 +36,9 @@ type Config struct {
 	// Queues are declared on every connection, the publisher's too, so that
 	// events are kept even before their consumer first runs.
 	Queues []Queue
+	// Optional lists the types, or patterns, of events that need no taker. Any other
+	// event that neither Queues nor a subscriber takes is rejected.
+	Optional []string
 }
 
 // A Queue is a durable quorum queue for a [Broker.Source] to read. It gets many
@@ -91,6 +96,7 @@ type link struct {
 	conn    *amqp.Connection
 	channel *amqp.Channel
 	closed  chan *amqp.Error
+	severed atomic.Bool
 }
 
 // connect returns a link on which the topology exists and prepare has run.
@@ -168,7 +174,10 @@ func (b *Broker) declare(channel *amqp.Channel) error {
 }
 
 // sever closes the socket, which alone frees a call that the broker is blocking.
-func (l *link) sever() { _ = l.socket.Close() }
+func (l *link) sever() {
+	l.severed.Store(true)
+	_ = l.socket.Close()
+}
 
 func (l *link) close() {
 	timer := time.AfterFunc(closeTimeout, l.sever)

@@ -20,7 +20,7 @@ const (
 	eventContentType     = "application/cloudevents+json"
 	traceParentHeader    = "traceparent"
 
-	// A bundle is closed once it has this much.
+	// Only a bundle of one event is larger.
 	bundleBytes = 64 << 10
 )
 
@@ -37,10 +37,12 @@ type address struct{ exchange, routingKey, messageID string }
 func (b *Broker) bundleExchange() string { return b.config.Exchange + bundleExchangeSuffix }
 
 func (b *Broker) hasQueueFor(eventType string) bool {
+	return slices.ContainsFunc(b.config.Queues, func(queue Queue) bool { return anyMatches(queue.Types, eventType) })
+}
+
+func anyMatches(patterns []string, eventType string) bool {
 	words := strings.Split(eventType, ".")
-	return slices.ContainsFunc(b.config.Queues, func(queue Queue) bool {
-		return slices.ContainsFunc(queue.Types, func(key string) bool { return topicMatches(strings.Split(key, "."), words) })
-	})
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return topicMatches(strings.Split(pattern, "."), words) })
 }
 
 // topicMatches follows a topic exchange: * stands for one word, and # for any number.
@@ -64,25 +66,44 @@ func (b *Broker) single(messages []outbox.Message, position int) parcel {
 	return parcel{address{b.config.Exchange, message.Type, message.ID}, publishing, []int{position}}
 }
 
-// bundles packs the messages at these positions, which all have one type.
-func (b *Broker) bundles(messages []outbox.Message, positions []int) (parcels []parcel) {
-	for len(positions) > 0 {
-		count, size := 0, 1
-		for ; count < len(positions) && size < bundleBytes; count++ {
-			size += len(messages[positions[count]].Body) + 1
+// bundles packs as many of the pending messages as can be in flight at once. All
+// that it takes of one aggregate share a bundle, so they arrive or fail together.
+func (b *Broker) bundles(messages []outbox.Message, pending []int) []parcel {
+	const closed = -1
+	var (
+		parcels []parcel
+		sizes   []int
+		open    = map[string]int{}                   // by type, the bundle that is being filled
+		joined  = make(map[string]int, len(pending)) // by aggregate, the bundle that it is in
+	)
+	for _, position := range pending {
+		message := &messages[position]
+		fits := func(n int) bool {
+			return parcels[n].routingKey == message.Type && sizes[n]+len(message.Body) <= bundleBytes
 		}
-		body := append(make([]byte, 0, size), '[')
-		for _, position := range positions[:count] {
+		n, found := joined[message.Aggregate]
+		if found && (n == closed || !fits(n)) {
+			joined[message.Aggregate] = closed
+			continue
+		}
+		if !found {
+			if n, found = open[message.Type]; !found || !fits(n) {
+				n, open[message.Type] = len(parcels), len(parcels)
+				parcels, sizes = append(parcels, parcel{address: address{b.bundleExchange(), message.Type, message.ID}}), append(sizes, 1)
+			}
+			if message.Aggregate != "" {
+				joined[message.Aggregate] = n
+			}
+		}
+		parcels[n].positions, sizes[n] = append(parcels[n].positions, position), sizes[n]+len(message.Body)+1
+	}
+	for n := range parcels {
+		body := append(make([]byte, 0, sizes[n]), '[')
+		for _, position := range parcels[n].positions {
 			body = append(append(body, messages[position].Body...), ',')
 		}
 		body[len(body)-1] = ']'
-		first := messages[positions[0]]
-		parcels = append(parcels, parcel{
-			address{b.bundleExchange(), first.Type, first.ID},
-			amqp.Publishing{DeliveryMode: amqp.Persistent, ContentType: bundleContentType, MessageId: first.ID, Body: body},
-			positions[:count],
-		})
-		positions = positions[count:]
+		parcels[n].publishing = amqp.Publishing{DeliveryMode: amqp.Persistent, ContentType: bundleContentType, MessageId: parcels[n].messageID, Body: body}
 	}
 	return parcels
 }

@@ -3,6 +3,7 @@ package rabbitmq_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"testing"
@@ -104,6 +105,49 @@ func TestSubscribersGetEachEventAloneAndASourceGetsThemBundled(t *testing.T) {
 		return nil
 	})
 	require.ErrorIs(t, err, assert.AnError)
+	assert.Equal(t, want, got)
+}
+
+func TestASubscriberThatMatchesOnTheTraceGetsAllItsEvents(t *testing.T) {
+	t.Parallel()
+	url := testenv.AMQPURL(t)
+	publisher, channel := connectedPublisher(t, url), channelTo(t, url)
+	require.NoError(t, channel.ExchangeDeclare("traced", amqp.ExchangeHeaders, false, false, false, false, nil))
+	require.NoError(t, channel.ExchangeBind("traced", "#", "events", false, nil))
+	_, err := channel.QueueDeclare("subscriber", true, false, false, false, nil)
+	require.NoError(t, err)
+	require.NoError(t, channel.QueueBind("subscriber", "", "traced", false, amqp.Table{"traceparent": "watched"}))
+
+	var batch []outbox.Message
+	for n := range 30 {
+		batch = append(batch, message(fmt.Sprint(n), "bound"))
+		batch[n].Aggregate, batch[n].TraceParent = fmt.Sprint(n%4), []string{"", "other", "watched"}[n%3]
+	}
+	require.NoError(t, errors.Join(publisher.Publish(t.Context(), batch)...))
+	queue, err := channel.QueueDeclarePassive("subscriber", true, false, false, false, nil)
+	require.NoError(t, err)
+	assert.Equal(t, 10, queue.Messages)
+}
+
+func TestABusyAggregateTakesFewBundlesAndKeepsItsOrder(t *testing.T) {
+	t.Parallel()
+	url := testenv.AMQPURL(t)
+	publisher, channel := connectedPublisher(t, url), channelTo(t, url)
+	var batch []outbox.Message
+	var want, got []string
+	for n := range 1000 {
+		want = append(want, fmt.Sprintf("%0200d", n))
+		batch = append(batch, message(want[n], "bound"))
+		batch[n].Aggregate, batch[n].TraceParent = "alice", ""
+	}
+	require.NoError(t, errors.Join(publisher.Publish(t.Context(), batch)...))
+	for range 4 {
+		delivery, _, err := channel.Get("q", true)
+		require.NoError(t, err)
+		var bundle []string
+		require.NoError(t, json.Unmarshal(delivery.Body, &bundle))
+		got = append(got, bundle...)
+	}
 	assert.Equal(t, want, got)
 }
 

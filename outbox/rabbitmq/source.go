@@ -53,7 +53,9 @@ func (s source) Consume(ctx context.Context, handle func(context.Context, []outb
 		if err := handle(ctx, batch); err != nil {
 			return err
 		}
-		if err := l.channel.Ack(lastTag, true); err != nil {
+		stuck := time.AfterFunc(callTimeout, l.sever)
+		err := l.channel.Ack(lastTag, true)
+		if stuck.Stop(); err != nil {
 			return err
 		}
 	}

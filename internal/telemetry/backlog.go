@@ -1,4 +1,4 @@
-package metrics
+package telemetry
 
 import (
 	"context"
@@ -20,6 +20,8 @@ const (
 	// A reader waits for a new count only if it is likely to come this soon.
 	countPatience = 5 * time.Millisecond
 	countTimeout  = 10 * time.Second
+	// About 20 ms of counting.
+	largeBacklog = 50_000
 )
 
 // A BacklogSampler keeps the outbox's size cheap to ask for, even when it is huge.
@@ -55,9 +57,24 @@ func (s *BacklogSampler) Recent() (backlog outbox.Backlog, known bool) {
 	return last.backlog, last.known
 }
 
+// Current counts anew, unless the outbox is so large that the last count was slow.
+// Then it returns that one, and has the next made in the background.
+func (s *BacklogSampler) Current(ctx context.Context) (outbox.Backlog, error) {
+	if last := s.last.Load(); last != nil && last.known && last.backlog.Pending > largeBacklog {
+		if backlog, known := s.Recent(); known {
+			return backlog, nil
+		}
+	}
+	return s.countWith(ctx)
+}
+
 func (s *BacklogSampler) count() (any, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), countTimeout)
 	defer cancel()
+	return s.countWith(ctx)
+}
+
+func (s *BacklogSampler) countWith(ctx context.Context) (outbox.Backlog, error) {
 	started := time.Now()
 	backlog, err := outbox.ReadBacklog(ctx, s.pool)
 	s.last.Store(&sample{backlog: backlog, known: err == nil, ended: time.Now(), took: time.Since(started)})

@@ -1,4 +1,4 @@
-package metrics
+package telemetry
 
 import (
 	"context"
@@ -8,7 +8,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/purchased/purchased/metrics"
 	"github.com/purchased/purchased/notifier"
+	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -52,7 +54,7 @@ type LagWatch struct {
 // NewLagWatch adds the gauges to the telemetry. Call Run next.
 func NewLagWatch(t *Telemetry, pool *pgxpool.Pool, withEmail bool) *LagWatch {
 	w := &LagWatch{
-		pool: pool, withEmail: withEmail, consumers: []string{notifier.MailConsumer, SalesConsumer}, since: make([]time.Time, 2),
+		pool: pool, withEmail: withEmail, consumers: []string{notifier.MailConsumer, metrics.SalesConsumer}, since: make([]time.Time, 2),
 		consumerLag: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "consumer_lag_seconds", Help: "Age of the oldest sampled event that is published and that the consumer has not handled.",
 		}, []string{"consumer"}),
@@ -100,7 +102,7 @@ func (w *LagWatch) measure(ctx context.Context) error {
 	if err != nil || !w.withEmail {
 		return err
 	}
-	lag, err := notifier.EmailLag(ctx, w.pool)
+	lag, _, err := outbox.SenderLag(ctx, w.pool, notifier.EmailConsumer)
 	if err == nil {
 		w.emailLag.WithLabelValues().Set(lag.Seconds())
 	}

@@ -1,4 +1,5 @@
-package metrics
+// Package telemetry sets up the service's own metrics and traces.
+package telemetry
 
 import (
 	"context"
@@ -27,16 +28,18 @@ var secondsBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1
 type Telemetry struct {
 	// Registry has everything that Handler serves.
 	Registry *prometheus.Registry
+	// Backlog is the source of the outbox's gauges.
+	Backlog *BacklogSampler
 
-	attempts, published, applied, duplicates metric.Int64Counter
-	groupSize                                metric.Int64Histogram
-	effectLatency, requestDuration           metric.Float64Histogram
-	requestLabels                            sync.Map // by requestKind: building them costs more than recording
+	attempts, published, applied, duplicates, foreign, emails metric.Int64Counter
+	groupSize                                                 metric.Int64Histogram
+	effectLatency, requestDuration                            metric.Float64Histogram
+	requestLabels                                             sync.Map // by requestKind: building them costs more than recording
 }
 
 // NewTelemetry sets up the metrics, with outbox gauges read from backlog.
 func NewTelemetry(backlog *BacklogSampler) (*Telemetry, error) {
-	t := &Telemetry{Registry: prometheus.NewRegistry()}
+	t := &Telemetry{Registry: prometheus.NewRegistry(), Backlog: backlog}
 	t.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	exporter, err := otelprometheus.New(otelprometheus.WithRegisterer(t.Registry), otelprometheus.WithoutScopeInfo(), otelprometheus.WithoutTargetInfo())
 	if err != nil {
@@ -59,6 +62,8 @@ func NewTelemetry(backlog *BacklogSampler) (*Telemetry, error) {
 	t.published = counter("outbox.publisher.published.total", "Tries at publishing an event, by outcome.")
 	t.applied = counter("consumer.effects.applied", "Events whose effect was applied, by consumer.")
 	t.duplicates = counter("consumer.duplicates.dropped", "Deliveries of events that had been applied already, by consumer.")
+	t.foreign = counter("consumer.foreign.dropped", "Deliveries of events that this database did not commit, by consumer.")
+	t.emails = counter("email.tries", "Tries at sending an e-mail receipt, by outcome.")
 	t.effectLatency = seconds("consumer.effect.latency", "From an event's transaction to the commit of its effect.")
 	t.requestDuration = seconds("http.server.request.duration", "Time to answer an HTTP request.")
 	t.groupSize, err = meter.Int64Histogram("transaction.group.size", metric.WithDescription("Requests in each committed transaction."),
@@ -69,6 +74,9 @@ func NewTelemetry(backlog *BacklogSampler) (*Telemetry, error) {
 	// Series that begin at zero let an alert see their first rise.
 	for _, outcome := range []txretry.Outcome{txretry.Committed, txretry.Retried, txretry.Exhausted, txretry.Unknown, txretry.Failed} {
 		t.attempts.Add(context.Background(), 0, labelled("outcome", string(outcome)))
+	}
+	for _, outcome := range []outbox.Outcome{outbox.Sent, outbox.Withdrawn, outbox.Postponed, outbox.Deferred, outbox.GivenUp} {
+		t.emails.Add(context.Background(), 0, labelled("outcome", string(outcome)))
 	}
 	t.Published(context.Background(), nil)
 	return t, nil
@@ -130,10 +138,16 @@ func (t *Telemetry) Consumed(ctx context.Context, batch outbox.Batch) {
 	consumer := labelled("consumer", batch.Consumer)
 	t.applied.Add(ctx, int64(len(batch.Applied)), consumer)
 	t.duplicates.Add(ctx, int64(batch.Duplicates), consumer)
+	t.foreign.Add(ctx, int64(len(batch.Foreign)), consumer)
 	now, options := time.Now(), []metric.RecordOption{consumer}
 	for i := range batch.Applied {
 		t.effectLatency.Record(ctx, max(now.Sub(batch.Applied[i].Time), 0).Seconds(), options...)
 	}
+}
+
+// Emailed counts a try at sending a receipt.
+func (t *Telemetry) Emailed(ctx context.Context, try outbox.Try) {
+	t.emails.Add(ctx, 1, labelled("outcome", string(try.Outcome)))
 }
 
 // Served times an HTTP request. Route is its pattern, never its path.

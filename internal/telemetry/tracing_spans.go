@@ -1,4 +1,4 @@
-package metrics
+package telemetry
 
 import (
 	"context"
@@ -13,7 +13,6 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.44.0"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/purchased/purchased/notifier"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
@@ -74,7 +73,7 @@ func (t *Tracing) Consumed(queue string, batch outbox.Batch) {
 
 // Emailed records a try at sending a receipt. The error stays out, as the
 // server's reply may hold the user's address.
-func (t *Tracing) Emailed(try notifier.EmailTry) {
+func (t *Tracing) Emailed(try outbox.Try) {
 	sent := share{traceParent: try.Event.TraceParent, started: try.Started, outcome: string(try.Outcome)}
 	if try.Err != nil {
 		sent.err = errors.New("not sent; the log has the cause")

@@ -1,0 +1,11 @@
+package effects
+
+import (
+	"github.com/purchased/purchased/notifier"
+	"github.com/purchased/purchased/outbox"
+)
+
+var mail = Effect{
+	Name: notifier.MailConsumer, Label: "Mail", Done: "delivered to the mailbox", Types: tradeEvents,
+	Handler: func(Setup) outbox.Handler { return notifier.DeliverReceipts },
+}

@@ -1,0 +1,50 @@
+package rabbitmq
+
+import (
+	"context"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// An Inspector asks the broker about the configured queues, over a connection
+// that it keeps. It is safe for concurrent use.
+type Inspector struct {
+	broker *Broker
+	mu     sync.Mutex
+	link   *link
+}
+
+// Inspector returns an inspector, which connects when it is first used.
+func (b *Broker) Inspector() *Inspector { return &Inspector{broker: b} }
+
+// Waiting counts a queue's messages that no consumer has been given yet.
+func (i *Inspector) Waiting(ctx context.Context, queue string) (messages int, err error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.link == nil || i.link.channel.IsClosed() {
+		i.disconnect()
+		if i.link, err = i.broker.connect(ctx, func(*amqp.Channel) error { return nil }); err != nil {
+			return 0, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, i.link.sever)()
+	state, err := i.link.channel.QueueDeclarePassive(queue, true, false, false, false, nil)
+	return state.Messages, err
+}
+
+// Close ends the connection, if there is one.
+func (i *Inspector) Close() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.disconnect()
+}
+
+func (i *Inspector) disconnect() {
+	if i.link != nil {
+		i.link.close()
+		i.link = nil
+	}
+}
