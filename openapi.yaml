@@ -822,14 +822,19 @@ components:
         appended_at: {$ref: '#/components/schemas/Time'}
         finished_at: {type: string, format: date-time, nullable: true}
         error: {type: string}
+        for_subscribers: {type: boolean, description: 'Our own queues have it, and only subscribers do not.'}
     Effect:
       type: object
-      required: [event_id, consumer, applied_at]
+      required: [event_id, consumer, state, applied_at]
       properties:
         event_id: {type: string}
         consumer: {type: string}
+        state: {type: string, enum: [applied, accepted, unwanted, parked, redriven, skipped]}
         applied_at: {type: string, format: date-time, nullable: true}
         error: {type: string}
+        skipped_at: {$ref: '#/components/schemas/Time'}
+        skipped_by: {type: string}
+        skip_reason: {type: string}
     Reward:
       description: From 1 to 100 currencies and items in all.
       type: object
@@ -888,12 +893,13 @@ components:
         detail: {type: string}
     Backlog:
       type: object
-      required: [pending, in_flight, failed, dead, oldest_age_seconds]
+      required: [pending, in_flight, failed, dead, for_subscribers, oldest_age_seconds]
       properties:
         pending: {type: integer, minimum: 0}
         in_flight: {type: integer, minimum: 0}
         failed: {type: integer, minimum: 0}
         dead: {type: integer, minimum: 0}
+        for_subscribers: {type: integer, minimum: 0, description: Those of the above that only subscribers lack.}
         oldest_age_seconds: {type: number, minimum: 0}
     DeadLetter:
       type: object
@@ -925,3 +931,4 @@ components:
         event_id: {type: string}
         error: {type: string}
         reason: {type: string}
+        actor: {type: string}

@@ -1,5 +1,4 @@
-// Package metrics counts: sales durably, in the database, and the service's own
-// workings through OpenTelemetry.
+// Package metrics counts sales in the database, and reports on them.
 package metrics
 
 import (

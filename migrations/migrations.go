@@ -17,8 +17,9 @@ var files embed.FS
 // Apply brings the database up to date, the outbox's tables included. Several
 // processes may call it at once. It refuses a schema newer than the program.
 func Apply(ctx context.Context, pool *pgxpool.Pool) error {
-	if err := migrate.Up(ctx, pool, files, "schema_version"); err != nil {
+	// The outbox goes first, as the service's steps refer to its tables.
+	if err := outbox.Migrate(ctx, pool); err != nil {
 		return err
 	}
-	return outbox.Migrate(ctx, pool)
+	return migrate.Up(ctx, pool, files, "schema_version")
 }

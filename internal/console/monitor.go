@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/purchased/purchased/metrics"
+	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/outbox"
 )
 
@@ -30,14 +30,14 @@ type sample struct {
 // after the trouble began can see it begin.
 type Monitor struct {
 	registry prometheus.Gatherer
-	backlog  *metrics.BacklogSampler
+	backlog  *telemetry.BacklogSampler
 
 	mu      sync.Mutex
 	samples []sample
 }
 
 // NewMonitor returns a monitor, which is empty until it is run.
-func NewMonitor(registry prometheus.Gatherer, backlog *metrics.BacklogSampler) *Monitor {
+func NewMonitor(registry prometheus.Gatherer, backlog *telemetry.BacklogSampler) *Monitor {
 	return &Monitor{registry: registry, backlog: backlog}
 }
 

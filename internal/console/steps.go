@@ -2,11 +2,9 @@ package console
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/purchased/purchased/metrics"
-	"github.com/purchased/purchased/notifier"
+	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/outbox"
 )
 
@@ -36,16 +34,6 @@ var sendingSteps = map[outbox.Status]step{
 	outbox.Published: {Tone: good, Title: "Event confirmed by the broker"},
 }
 
-var effects = []struct {
-	consumer, name, done string
-	// E-mail may be turned off, so its absence says nothing.
-	optional bool
-}{
-	{notifier.MailConsumer, "Mail", "delivered to the mailbox", false},
-	{metrics.SalesConsumer, "Sales counters", "updated", false},
-	{notifier.EmailConsumer, "E-mail", "accepted by the mail server", true},
-}
-
 func stepsOf(eventID string, journey outbox.Journey) (steps []step) {
 	// Only the last sending counts: a repair appends the event again.
 	sent := step{Tone: waiting, Title: "Event has left the outbox, and no consumer has handled it"}
@@ -56,30 +44,29 @@ func stepsOf(eventID string, journey outbox.Journey) (steps []step) {
 		}
 	}
 	steps = append(steps, sent)
-	for _, effect := range effects {
-		found := slices.DeleteFunc(slices.Clone(journey.Effects), func(e outbox.Effect) bool {
-			return e.EventID != eventID || e.Consumer != effect.consumer
-		})
-		applied := slices.IndexFunc(found, func(e outbox.Effect) bool { return e.AppliedAt != nil })
+	for _, effect := range effects.All {
+		at := slices.IndexFunc(journey.Effects, func(e outbox.Effect) bool { return e.EventID == eventID && e.Consumer == effect.Name })
 		switch {
-		case applied >= 0:
-			steps = append(steps, step{Tone: good, Title: effect.name + " " + effect.done, At: found[applied].AppliedAt})
-		case len(found) > 0:
-			steps = append(steps, unappliedStep(effect.name, found[0].Error))
-		case !effect.optional:
-			steps = append(steps, step{Tone: waiting, Title: effect.name + " not yet " + effect.done})
+		case at >= 0:
+			steps = append(steps, effectStep(effect, journey.Effects[at]))
+		case !effect.Outside(): // one outside may be turned off, so its absence says nothing
+			steps = append(steps, step{Tone: waiting, Title: effect.Label + " not yet " + effect.Done})
 		}
 	}
 	return steps
 }
 
-func unappliedStep(name, cause string) step {
-	switch {
-	case cause == notifier.EmailNoAddress:
-		return step{Tone: good, Title: "No e-mail was due: the user had no address"}
-	case strings.HasPrefix(cause, notifier.EmailWaiting):
-		return step{Tone: waiting, Title: "E-mail not yet accepted by the mail server", Error: cause}
+func effectStep(effect effects.Effect, found outbox.Effect) step {
+	switch found.Place {
+	case outbox.Applied:
+		return step{Tone: good, Title: effect.Label + " " + effect.Done, At: found.AppliedAt}
+	case outbox.Unwanted:
+		return step{Tone: good, Title: effect.Label + " was not due: " + effect.Unwanted}
+	case outbox.Parked:
+		return step{Tone: bad, Title: effect.Label + " failed", Error: found.Error, IsDeadLetter: true}
+	case outbox.Abandoned:
+		return step{Tone: bad, Title: effect.Label + " skipped", Error: found.Error, At: found.SkippedAt}
 	default:
-		return step{Tone: bad, Title: name + " failed", Error: cause, IsDeadLetter: true}
+		return step{Tone: waiting, Title: effect.Label + " not yet " + effect.Done, Error: found.Error}
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/problem"
-	"github.com/purchased/purchased/metrics"
+	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -27,7 +27,7 @@ type Config struct {
 	Pool      *pgxpool.Pool
 	Shop      *purchase.Shop
 	Tokens    access.Tokens
-	Telemetry *metrics.Telemetry
+	Telemetry *telemetry.Telemetry
 	Logger    *slog.Logger
 	OpenAPI   []byte
 	// Console serves everything under /console, and signs its users in itself.

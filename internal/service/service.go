@@ -18,7 +18,7 @@ import (
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/database"
 	"github.com/purchased/purchased/internal/httpapi"
-	"github.com/purchased/purchased/metrics"
+	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/migrations"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
@@ -52,7 +52,7 @@ type Service struct {
 
 	pool       *pgxpool.Pool
 	tokens     access.Tokens
-	backlog    *metrics.BacklogSampler
+	backlog    *telemetry.BacklogSampler
 	observers  *observers
 	shop       *purchase.Shop
 	dispatcher *outbox.Dispatcher // nil without that role
@@ -80,7 +80,7 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 	if s.tokens, err = access.NewTokens(s.config.ServiceTokens, s.config.OperatorTokens); err != nil {
 		return err
 	}
-	s.backlog = metrics.NewBacklogSampler(s.pool)
+	s.backlog = telemetry.NewBacklogSampler(s.pool)
 	if s.observers, err = s.newObservers(ctx); err != nil {
 		return err
 	}
