@@ -89,8 +89,8 @@ func attempt[T any](ctx context.Context, pool *pgxpool.Pool, fn func(context.Con
 	case isConflict(tx.failure):
 		// Whatever the closure made of the conflict, it saw no valid state.
 		err = tx.failure
-	case isEOF(err) && !tx.conn.IsClosed():
-		err = truncatedInputError{err}
+	case err != nil:
+		err = tx.withOrigin(ctx, err)
 	}
 	return value, err
 }

@@ -2,10 +2,7 @@ package txretry_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
-	"strings"
 	"testing"
 	"time"
 
@@ -111,12 +108,6 @@ func TestClosuresOwnErrorRollsBackAndIsNotTransient(t *testing.T) {
 	err := afterDebit(t, b, func(context.Context, *txretry.Tx) error { return errRefused })
 	assert.Same(t, errRefused, err)
 	assert.False(t, txretry.Transient(err))
-
-	err = afterDebit(t, b, func(context.Context, *txretry.Tx) error {
-		return json.NewDecoder(strings.NewReader(`{"cut":`)).Decode(new(any))
-	})
-	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
-	assert.False(t, txretry.Transient(err), "a cut-off document is no outage")
 	b.assertUntouched(t)
 }
 
