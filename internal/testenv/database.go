@@ -39,8 +39,31 @@ var sharedPostgresURL = sync.OnceValues(func() (string, error) {
 // DatabaseURL returns a new empty database, which is dropped when the test ends.
 func DatabaseURL(t testing.TB) string {
 	t.Helper()
-	databaseURL, drop, err := newDatabase()
+	databaseURL, drop, err := newDatabase("")
 	return scoped(t, databaseURL, drop, err)
+}
+
+// EncodedDatabaseURL is DatabaseURL with another encoding than UTF8.
+func EncodedDatabaseURL(t testing.TB, encoding string) string {
+	t.Helper()
+	databaseURL, drop, err := newDatabase("LOCALE_PROVIDER libc LOCALE 'C' ENCODING " + encoding)
+	return scoped(t, databaseURL, drop, err)
+}
+
+// LimitedDatabaseURL is DatabaseURL for a new ordinary role, which owns the
+// database and may open only so many connections.
+func LimitedDatabaseURL(t testing.TB, connections int) string {
+	t.Helper()
+	serverURL, err := sharedPostgresURL()
+	role, password := uniqueName(), rand.Text()
+	if err == nil {
+		err = administer(serverURL, fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s' CONNECTION LIMIT %d", role, password, connections))
+	}
+	scoped(t, role, func() error { return administer(serverURL, "DROP ROLE "+role) }, err)
+	databaseURL, drop, err := newDatabase("OWNER " + role)
+	parsed, _ := url.Parse(scoped(t, databaseURL, drop, err)) // newDatabase has parsed it
+	parsed.User = url.UserPassword(role, password)
+	return parsed.String()
 }
 
 // Pool returns a pool on a new empty database. Both go when the test ends.
@@ -54,7 +77,7 @@ func Pool(t testing.TB) *pgxpool.Pool {
 func MustPool() (pool *pgxpool.Pool, drop func()) { return must(newPool()) }
 
 func newPool() (*pgxpool.Pool, func() error, error) {
-	databaseURL, drop, err := newDatabase()
+	databaseURL, drop, err := newDatabase("")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,7 +96,7 @@ func newPool() (*pgxpool.Pool, func() error, error) {
 	}, nil
 }
 
-func newDatabase() (databaseURL string, drop func() error, err error) {
+func newDatabase(options string) (databaseURL string, drop func() error, err error) {
 	serverURL, err := sharedPostgresURL()
 	if err != nil {
 		return "", nil, err
@@ -83,7 +106,7 @@ func newDatabase() (databaseURL string, drop func() error, err error) {
 		return "", nil, err
 	}
 	drop = func() error { return administer(serverURL, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)") }
-	return databaseURL, drop, administer(serverURL, "CREATE DATABASE "+name+" TEMPLATE template0")
+	return databaseURL, drop, administer(serverURL, "CREATE DATABASE "+name+" TEMPLATE template0 "+options)
 }
 
 func administer(serverURL, statement string) error {

@@ -31,6 +31,9 @@ const (
 	// LoseReply delivers the chunk, and closes the link in place of delivering
 	// the next chunk that comes back.
 	LoseReply
+	// Tear delivers the first half of the chunk. Then it acts as Hold on the rest,
+	// so the receiver waits in the middle of a write, and hears of no hang-up.
+	Tear
 )
 
 // Fault is a rule about chunks: the bytes of one read, which on loopback are

@@ -168,8 +168,13 @@ func (p *Proxy) pump(l *link, direction Direction, from, to net.Conn) {
 		if err != nil || l.doomed[direction].Load() {
 			return
 		}
-		if injection := p.injectionFor(direction, buffer[:n]); injection != nil {
+		chunk := buffer[:n]
+		if injection := p.injectionFor(direction, chunk); injection != nil {
 			switch injection.fault.Action {
+			case Tear:
+				_, _ = to.Write(chunk[:n/2]) // the write of the rest fails too
+				chunk = chunk[n/2:]
+				injection.hold(l.closed)
 			case Hold:
 				injection.hold(l.closed)
 			case Drop:
@@ -180,7 +185,7 @@ func (p *Proxy) pump(l *link, direction Direction, from, to net.Conn) {
 				l.doomed[1-direction].Store(true)
 			}
 		}
-		if _, err := to.Write(buffer[:n]); err != nil {
+		if _, err := to.Write(chunk); err != nil {
 			return
 		}
 	}
