@@ -61,7 +61,7 @@ func (s *Shop) PutItem(ctx context.Context, item Item) (Listing, error) {
 	if err := item.check(); err != nil {
 		return Listing{}, err
 	}
-	_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
+	_, err := txretry.Run(ctx, s.reads, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 		// Buyers queue behind a waiter for this gate, so it gives up soon.
 		LimitLockWaits(tx, time.Second)
 		tx.Queue(gateAlone)
@@ -101,7 +101,7 @@ func (s *Shop) Items(ctx context.Context, after ItemID, limit int) ([]Listing, e
 }
 
 func (s *Shop) listings(ctx context.Context, condition string, id ItemID, limit int) ([]Listing, error) {
-	rows, _ := s.pool.Query(ctx, `
+	rows, _ := s.reads.Query(ctx, `
 		WITH page AS (SELECT * FROM items WHERE `+condition+` ORDER BY item_id LIMIT $2),
 		unfolded AS (
 			SELECT jsonb_object_agg(item_id, units) AS units FROM (

@@ -56,3 +56,9 @@ func count(t *testing.T, pool *pgxpool.Pool, sql string) (n int) {
 	require.NoError(t, pool.QueryRow(t.Context(), sql).Scan(&n))
 	return n
 }
+
+func newShop(t *testing.T) *Shop {
+	t.Helper()
+	pool := migratedPool(t)
+	return NewShop(pool, pool, Config{})
+}

@@ -19,7 +19,7 @@ import (
 func TestAnyGroupingEqualsOneAtATime(t *testing.T) {
 	t.Parallel()
 	losing := txretrytest.New(t, migratedPool(t), txretrytest.Lose(1))
-	single, grouped := NewShop(migratedPool(t), Config{}), NewShop(losing.Pool, Config{})
+	single, grouped := newShop(t), NewShop(losing.Pool, losing.Pool, Config{})
 	seen := map[problem.Code]bool{}
 	for seed := range uint64(12) {
 		cuts := rand.New(rand.NewPCG(seed, 1))

@@ -20,7 +20,7 @@ func ScanEntry(row pgx.CollectableRow) (e Entry, err error) {
 }
 
 func (s *Shop) entries(ctx context.Context, clauses string, args ...any) ([]Entry, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT `+EntryColumns+` FROM ledger `+clauses, args...)
+	rows, _ := s.reads.Query(ctx, `SELECT `+EntryColumns+` FROM ledger `+clauses, args...)
 	return pgx.CollectRows(rows, ScanEntry)
 }
 
@@ -70,7 +70,7 @@ ORDER BY seq DESC LIMIT $3`
 
 // history takes nil kinds to mean all.
 func (s *Shop) history(ctx context.Context, user UserID, kinds []Kind, before EntryID, limit int) ([]Entry, error) {
-	rows, _ := s.pool.Query(ctx, historySQL, user, before, limit, kinds)
+	rows, _ := s.reads.Query(ctx, historySQL, user, before, limit, kinds)
 	return pgx.CollectRows(rows, ScanEntry)
 }
 
@@ -93,7 +93,7 @@ func (s *Shop) EntriesBetween(ctx context.Context, after, before EntryID, limit 
 
 // Balances returns what a user has of each currency that they ever held.
 func (s *Shop) Balances(ctx context.Context, user UserID) (map[Currency]Amount, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT currency, balance FROM wallets WHERE user_id = $1 AND balance IS NOT NULL`, user)
+	rows, _ := s.reads.Query(ctx, `SELECT currency, balance FROM wallets WHERE user_id = $1 AND balance IS NOT NULL`, user)
 	var currency Currency
 	var balance Amount
 	balances := map[Currency]Amount{}
@@ -112,7 +112,7 @@ type Stack struct {
 
 // Inventory returns up to limit of a user's stacks with item ids above after, in order of id.
 func (s *Shop) Inventory(ctx context.Context, user UserID, after ItemID, limit int) ([]Stack, error) {
-	rows, _ := s.pool.Query(ctx, `
+	rows, _ := s.reads.Query(ctx, `
 		SELECT item_id, quantity FROM inventory WHERE user_id = $1 AND item_id > $2 AND quantity > 0
 		ORDER BY item_id LIMIT $3`, user, after, limit)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Stack])

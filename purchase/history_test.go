@@ -12,7 +12,7 @@ import (
 
 func TestPagesOfAnySizeGiveTheHistoryInOrder(t *testing.T) {
 	t.Parallel()
-	shop, random := NewShop(migratedPool(t), Config{}), rand.New(rand.NewPCG(1, 0))
+	shop, random := newShop(t), rand.New(rand.NewPCG(1, 0))
 	list(t, shop, Item{ID: "gift"})
 	buy, refused := Buy{Item: "gift", Quantity: 1}, Debit{Currency: "gems", Amount: 1, Reason: "leaves a gap in the numbers"}
 	commands := []Command{buy, buy, buy, gold(1), refused}

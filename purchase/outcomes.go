@@ -149,7 +149,7 @@ func (s *Shop) fillEntries(ctx context.Context, pins map[keyHash]pin, keyOfEntry
 // PruneRefusals frees the keys of up to limit refusals older than age, and
 // returns how many. The key of a request that moved anything never expires.
 func (s *Shop) PruneRefusals(ctx context.Context, age time.Duration, limit int) (int64, error) {
-	tag, err := s.pool.Exec(ctx, `
+	tag, err := s.reads.Exec(ctx, `
 		DELETE FROM outcomes WHERE ctid = ANY(ARRAY(
 			SELECT ctid FROM outcomes WHERE refused_at < now() - $1::interval
 			ORDER BY refused_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, max(age, RefusalLifetime), limit)

@@ -33,6 +33,7 @@ type Config struct {
 // of shops may share a database.
 type Shop struct {
 	pool   *pgxpool.Pool
+	reads  *pgxpool.Pool
 	config Config
 
 	seed       maphash.Seed
@@ -44,12 +45,13 @@ type Shop struct {
 	waiting int
 }
 
-// NewShop returns a shop on a migrated database.
-func NewShop(pool *pgxpool.Pool, config Config) *Shop {
+// NewShop returns a shop on a migrated database. Operations use writes, and
+// questions use reads, which may be the same pool.
+func NewShop(writes, reads *pgxpool.Pool, config Config) *Shop {
 	config.Writers = cmp.Or(config.Writers, max(1, runtime.GOMAXPROCS(0)/4))
 	config.MaxWaiting = cmp.Or(config.MaxWaiting, 4096)
 	return &Shop{
-		pool: pool, config: config, seed: maphash.MakeSeed(),
+		pool: writes, reads: reads, config: config, seed: maphash.MakeSeed(),
 		asideTurns: make(chan struct{}, maxAsideAtOnce),
 		shared:     make([]lane, config.Writers),
 		aside:      map[UserID]*lane{},

@@ -26,7 +26,7 @@ func TestDifferentUsersDoNotConflict(t *testing.T) {
 					retries.Add(1)
 				}
 			}}
-			shops := []*Shop{NewShop(pool, config), NewShop(pool, config)}
+			shops := []*Shop{NewShop(pool, pool, config), NewShop(pool, pool, config)}
 			list(t, shops[0], Item{ID: "gem", PerUserLimit: new(Quantity(99))})
 			_, err := pool.Exec(t.Context(), fmt.Sprintf(`
 				INSERT INTO wallets SELECT 'u' || n, 'gold' FROM generate_series(1, %d) n;
@@ -54,7 +54,7 @@ func TestDifferentUsersDoNotConflict(t *testing.T) {
 
 func TestStockCountsWhatWasSoldWhileUnlimited(t *testing.T) {
 	t.Parallel()
-	shop := NewShop(migratedPool(t), Config{})
+	shop := newShop(t)
 	list(t, shop, Item{ID: "gem"})
 	submit(t, shop, "ann", Buy{Item: "gem", Quantity: 3})
 	require.NoError(t, shop.FoldSales(t.Context()))
@@ -78,7 +78,7 @@ func TestStockCountsWhatWasSoldWhileUnlimited(t *testing.T) {
 func TestOnlyOldRefusalsExpire(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, Config{})
+	shop := NewShop(pool, pool, Config{})
 	ask := func(key Key, command Command) Outcome {
 		outcome, err := shop.Submit(t.Context(), Request{User: "ann", Key: key, Command: command})
 		require.NoError(t, err)
@@ -106,7 +106,7 @@ func TestOnlyOldRefusalsExpire(t *testing.T) {
 func TestRequestsPastTheBoundAreRefused(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, Config{MaxWaiting: 3})
+	shop := NewShop(pool, pool, Config{MaxWaiting: 3})
 	blocker, err := pool.Begin(t.Context())
 	require.NoError(t, err)
 	_, err = blocker.Exec(t.Context(), gateAlone)
@@ -132,7 +132,7 @@ func TestRequestsPastTheBoundAreRefused(t *testing.T) {
 func TestARewardIsPaidWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, Config{})
+	shop := NewShop(pool, pool, Config{})
 	submit(t, shop, "rich", gold(MaxWhole))
 	reward := Reward{Currencies: map[Currency]Amount{"gems": 2, "gold": 5}, Items: map[ItemID]Quantity{"hat": 1}}
 
@@ -153,7 +153,7 @@ func TestARewardIsPaidWholeOrNotAtAll(t *testing.T) {
 func TestTheSchemaBacksTheMoneyPromise(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, Config{})
+	shop := NewShop(pool, pool, Config{})
 	list(t, shop, Item{ID: "gem", Stock: new(Quantity(1))})
 	submit(t, shop, "ann", Buy{Item: "gem", Quantity: 1})
 	for sql, refusal := range map[string]string{

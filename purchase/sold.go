@@ -42,7 +42,7 @@ func (b *book) saveSold(tx *txretry.Tx) {
 func (s *Shop) FoldSales(ctx context.Context) error {
 	// READ COMMITTED keeps this out of the buyers' conflict detection. It is safe
 	// because no rule reads how many of an unlimited item were sold.
-	_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
+	_, err := txretry.Run(ctx, s.reads, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 		tx.Queue(gateShared)
 		LimitLockWaits(tx, sharedPatience) // others may be waiting for the gate
 		var alone bool

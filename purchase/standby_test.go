@@ -33,7 +33,7 @@ func TestNoAnswerOrEventLeavesBeforeTheSynchronousStandbyHasIt(t *testing.T) {
 		}
 		await(`SELECT count(*) WHERE current_setting('synchronous_standby_names') = '` + name + `'`)
 	}
-	shop, request := NewShop(pool, Config{}), Request{User: "alice", Key: "once", Command: Buy{Item: "gift", Quantity: 1}}
+	shop, request := NewShop(pool, pool, Config{}), Request{User: "alice", Key: "once", Command: Buy{Item: "gift", Quantity: 1}}
 	list(t, shop, Item{ID: "gift"})
 
 	requireStandby("absent")

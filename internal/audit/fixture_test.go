@@ -35,7 +35,7 @@ func newSmallShop(t *testing.T) *smallShop {
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	require.NoError(t, migrations.Apply(t.Context(), pool))
-	s := &smallShop{Shop: purchase.NewShop(pool, purchase.Config{}), t: t, pool: pool}
+	s := &smallShop{Shop: purchase.NewShop(pool, pool, purchase.Config{}), t: t, pool: pool}
 	for id, stock := range map[purchase.ItemID]*purchase.Quantity{"potion": nil, "egg": new(purchase.Quantity(5))} {
 		_, err := s.PutItem(t.Context(), purchase.Item{ID: id, Name: "The " + string(id), Price: 10, Currency: "gold", Stock: stock, Active: true})
 		require.NoError(t, err)

@@ -104,7 +104,7 @@ func (f *fixture) finish() campaign.Campaign {
 
 func (f *fixture) submit(user purchase.UserID, command purchase.Command) {
 	f.t.Helper()
-	outcome, err := purchase.NewShop(f.pool, purchase.Config{}).Submit(f.t.Context(), purchase.Request{User: user, Key: purchase.Key(rand.Text()), Command: command})
+	outcome, err := purchase.NewShop(f.pool, f.pool, purchase.Config{}).Submit(f.t.Context(), purchase.Request{User: user, Key: purchase.Key(rand.Text()), Command: command})
 	require.NoError(f.t, err)
 	require.Nil(f.t, outcome.Refusal)
 }

@@ -78,7 +78,7 @@ func (s *scratch) openOurShop(ctx context.Context, observe func(context.Context,
 	for name, handle := range consumers {
 		go (&outbox.Consumer{Name: name, Pool: s.pool, Source: s.broker.Source(s.queue(name)), Handle: handle}).Run(ctx)
 	}
-	shop := purchase.NewShop(s.pool, purchase.Config{Observe: func(ctx context.Context, _ []purchase.Request, attempt txretry.Attempt) {
+	shop := purchase.NewShop(s.pool, s.pool, purchase.Config{Observe: func(ctx context.Context, _ []purchase.Request, attempt txretry.Attempt) {
 		observe(ctx, attempt)
 		dispatcher.Nudge()
 	}})

@@ -111,7 +111,7 @@ func (t *tour) deadLetters() func() string {
 	return func() string {
 		made++
 		id, _ := purchase.ParseEntryID(purchases(made))
-		entry, err := purchase.NewShop(t.db.Pool, purchase.Config{}).Purchase(t.ctx, id)
+		entry, err := purchase.NewShop(t.db.Pool, t.db.Pool, purchase.Config{}).Purchase(t.ctx, id)
 		if t.fail(err); err == nil {
 			event := entry.Event(string(entry.Item))
 			event.Aggregate = ""
