@@ -89,6 +89,7 @@ func serveClient(conn net.Conn, lastRowOf func(sql string) [][]byte) {
 		return
 	}
 	backend.Send(&pgproto3.AuthenticationOk{})
+	backend.Send(&pgproto3.ParameterStatus{Name: "server_encoding", Value: "UTF8"})
 	for {
 		backend.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
 		_ = backend.Flush() // the next read fails too

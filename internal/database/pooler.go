@@ -17,15 +17,10 @@ var ErrSharedSessions = errors.New("the database URL leads to a pooler in transa
 // and return sessions in just the order that hides the sharing.
 const sharingRounds = 20
 
-// requireOwnSessions connects, and fails unless a connection keeps its server
+// requireOwnSessions fails unless the first connection keeps its server
 // session. Queries work through a pooler in transaction mode, so nothing else
 // would show that sessionSQL is being lost.
-func requireOwnSessions(ctx context.Context, config *pgconn.Config) error {
-	first, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = first.Close(ctx) }()
+func requireOwnSessions(ctx context.Context, first *pgconn.PgConn, config *pgconn.Config) error {
 	own, err := sessionOf(ctx, first, "")
 	// A pooler makes up the process id that it announces.
 	if err != nil || own == strconv.FormatUint(uint64(first.PID()), 10) {

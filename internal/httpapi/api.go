@@ -12,8 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/database"
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/purchase"
@@ -24,7 +26,10 @@ const queryTimeout = 10 * time.Second
 
 // Config is what the API needs.
 type Config struct {
-	Pool      *pgxpool.Pool
+	// Pool is shared, and each route gets a bounded part of it.
+	Pool *pgxpool.Pool
+	// Writes is kept for players' operations.
+	Writes    *pgxpool.Pool
 	Shop      *purchase.Shop
 	Tokens    access.Tokens
 	Telemetry *telemetry.Telemetry
@@ -38,7 +43,8 @@ type Config struct {
 
 type api struct {
 	Config
-	echo *echo.Echo
+	echo      *echo.Echo
+	readiness singleflight.Group
 }
 
 // New returns the handler for every route.
@@ -55,8 +61,12 @@ func New(config Config) http.Handler {
 		a.contactRoutes()
 		a.campaignRoutes()
 		if config.Console != nil {
-			a.echo.Any("/console", echo.WrapHandler(config.Console))
-			a.echo.Any("/console/*", echo.WrapHandler(config.Console))
+			console := func(c echo.Context) error {
+				config.Console.ServeHTTP(c.Response(), withShare(c.Request(), "console"))
+				return nil
+			}
+			a.echo.Any("/console", console)
+			a.echo.Any("/console/*", console)
 		}
 	}
 	return a.echo
@@ -72,17 +82,26 @@ func (a *api) route(method, path string, needed access.Level, handle echo.Handle
 	})
 }
 
-// unboundedRoute adds a handler that limits its own time.
+// unboundedRoute adds a handler that limits its own time. One for GET serves HEAD too.
 func (a *api) unboundedRoute(method, path string, needed access.Level, handle echo.HandlerFunc) {
-	a.echo.Add(method, path, func(c echo.Context) error {
+	methods, share := []string{method}, method+" "+path
+	if method == http.MethodGet {
+		methods = append(methods, http.MethodHead)
+	}
+	a.echo.Match(methods, path, func(c echo.Context) error {
 		started := time.Now()
 		c.Request().Pattern = path // names the request's span
+		c.SetRequest(withShare(c.Request(), share))
 		if err := a.serve(c, needed, handle); err != nil {
 			a.writeProblem(err, c)
 		}
-		a.Telemetry.Served(c.Request().Context(), method, path, c.Response().Status, time.Since(started))
+		a.Telemetry.Served(c.Request().Context(), c.Request().Method, path, c.Response().Status, time.Since(started))
 		return nil
 	})
+}
+
+func withShare(request *http.Request, name string) *http.Request {
+	return request.WithContext(database.WithShare(request.Context(), name))
 }
 
 func (a *api) serve(c echo.Context, needed access.Level, handle echo.HandlerFunc) (err error) {
@@ -95,6 +114,9 @@ func (a *api) serve(c echo.Context, needed access.Level, handle echo.HandlerFunc
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
+	if hasRawSlash(c) {
+		return echo.ErrNotFound
+	}
 	if err := a.authorize(c, needed); err != nil {
 		return err
 	}

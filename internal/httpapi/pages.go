@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -38,7 +39,7 @@ func writePage[T any, K comparable](c echo.Context, fetch func(ctx context.Conte
 			return problem.Invalidf("limit must be a whole number from 1 to %d", maxPageSize)
 		}
 	}
-	list := c.Request().URL.Path
+	list := listName(c.Request().URL.Path, parameters, filters)
 	from, err := decodeCursor[K](list, parameters.Get("cursor"))
 	if err != nil {
 		return err
@@ -59,7 +60,17 @@ func writePage[T any, K comparable](c echo.Context, fetch func(ctx context.Conte
 	return writeJSON(c, http.StatusOK, page)
 }
 
-// A cursor is a key with a checksum over the list's path, so that one that was
+// listName tells lists apart: another filter makes another list.
+func listName(path string, parameters url.Values, filters []string) string {
+	for _, filter := range filters {
+		if value := parameters.Get(filter); value != "" {
+			path += "\x00" + filter + "=" + url.QueryEscape(value)
+		}
+	}
+	return path
+}
+
+// A cursor is a key with a checksum over the list's name, so that one that was
 // cut short, or belongs to another list, is refused instead of misread.
 func encodeCursor[K any](list string, key K) (string, error) {
 	payload, err := json.Marshal(key)
@@ -73,7 +84,7 @@ func decodeCursor[K any](list, cursor string) (key K, err error) {
 	raw, err := base64.RawURLEncoding.DecodeString(cursor)
 	split := len(raw) - crc32.Size
 	if err != nil || split < 0 || binary.BigEndian.Uint32(raw[split:]) != cursorSum(list, raw[:split]) || json.Unmarshal(raw[:split], &key) != nil {
-		return key, problem.Invalidf("cursor must be a next_cursor of this list, unchanged")
+		return key, problem.Invalidf("cursor must be a next_cursor of this list, unchanged, and sent with the same filters")
 	}
 	return key, nil
 }

@@ -21,6 +21,13 @@ func pathID[ID ~string](c echo.Context, name string) (ID, error) {
 	return ID(text), purchase.CheckID(name, text)
 }
 
+// hasRawSlash reports whether a path parameter spans segments. Echo lets the last
+// one do so, which would make /items/potion/ name an item "potion/". A slash that
+// is part of an id is still %2F here.
+func hasRawSlash(c echo.Context) bool {
+	return slices.ContainsFunc(c.ParamValues(), func(value string) bool { return strings.Contains(value, "/") })
+}
+
 func userID(c echo.Context) (purchase.UserID, error) { return pathID[purchase.UserID](c, "user_id") }
 
 func campaignID(c echo.Context) (purchase.CampaignID, error) {

@@ -8,6 +8,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/database"
+	"github.com/purchased/purchased/purchase"
 )
 
 // Shorter than an orchestrator's own patience, so that it gets an answer.
@@ -26,11 +28,19 @@ func healthy(c echo.Context) error {
 	return writeJSON(c, http.StatusOK, map[string]string{"status": "ok"})
 }
 
-// ready asks the database only: purchases go on while the broker is away.
+// ready says whether the instance can write. It asks the database only:
+// purchases go on while the broker is away.
 func (a *api) ready(c echo.Context) error {
-	ctx, cancel := context.WithTimeout(c.Request().Context(), readyTimeout)
-	defer cancel()
-	if err := a.Pool.Ping(ctx); err != nil {
+	// Anyone may ask, so those who ask together share one of the writers' connections.
+	_, err, _ := a.readiness.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), readyTimeout)
+		defer cancel()
+		if err := database.Writable(ctx, a.Writes); err != nil {
+			return nil, err
+		}
+		return nil, purchase.AwaitStandby(ctx, a.Writes)
+	})
+	if err != nil {
 		return err
 	}
 	return healthy(c)

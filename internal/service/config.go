@@ -22,7 +22,7 @@ const (
 )
 
 const (
-	// One for a long reader and one for everything else.
+	// One for each pool.
 	minDatabaseConnections = 2
 	// The audit must still find the events that were published in its last 30 s.
 	minRetention = time.Minute
@@ -78,6 +78,13 @@ func (c *Config) Check() error {
 }
 
 func (c *Config) runs(role Role) bool { return slices.Contains(c.Roles, role) }
+
+// writeConnections is how many connections are kept for players' operations.
+// They commit in groups, so they need fewer than the reads and workers do.
+func (c *Config) writeConnections() int32 {
+	all := int(c.DatabaseConnections)
+	return int32(max(1, all*3/8, min(c.Writers+1, all/2)))
+}
 
 func (c *Config) dispatcher() outbox.DispatcherConfig {
 	return outbox.DispatcherConfig{

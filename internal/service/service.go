@@ -50,7 +50,8 @@ type Service struct {
 	listener net.Listener
 	server   *http.Server
 
-	pool       *pgxpool.Pool
+	writes     *pgxpool.Pool // for players' operations
+	pool       *pgxpool.Pool // for all else
 	tokens     access.Tokens
 	backlog    *telemetry.BacklogSampler
 	observers  *observers
@@ -65,12 +66,14 @@ func New(ctx context.Context, config Config, build Build, log *slog.Logger) (_ *
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	s := &Service{config: config, build: build, log: log}
-	if s.pool, err = database.Open(ctx, config.DatabaseURL, config.DatabaseConnections); err != nil {
+	writes := config.writeConnections()
+	pools, err := database.OpenPools(ctx, config.DatabaseURL, writes, config.DatabaseConnections-writes)
+	if err != nil {
 		return nil, err
 	}
+	s := &Service{config: config, build: build, log: log, writes: pools.Writes, pool: pools.Shared}
 	if err := s.assemble(ctx); err != nil {
-		s.pool.Close()
+		pools.Close()
 		return nil, err
 	}
 	return s, nil
@@ -84,7 +87,7 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 	if s.observers, err = s.newObservers(ctx); err != nil {
 		return err
 	}
-	s.shop = purchase.NewShop(s.pool, purchase.Config{Writers: s.config.Writers, MaxWaiting: s.config.MaxWaiting, Observe: s.attempted})
+	s.shop = purchase.NewShop(s.writes, s.pool, purchase.Config{Writers: s.config.Writers, MaxWaiting: s.config.MaxWaiting, Observe: s.attempted})
 	if err := s.addPipeline(); err != nil {
 		return err
 	}
@@ -94,7 +97,7 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 		return fmt.Errorf("prepare the database: %w", err)
 	}
 	routes := httpapi.New(httpapi.Config{
-		Pool: s.pool, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
+		Pool: s.pool, Writes: s.writes, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
 		OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
 	})
 	s.server = httpapi.NewServer(s.observers.traceRequests(routes), s.log)
@@ -142,6 +145,7 @@ func (s *Service) Run(ctx context.Context) (err error) {
 		stopWork()
 		workers.Wait()
 		s.observers.close(context.WithoutCancel(ctx))
+		s.writes.Close()
 		s.pool.Close()
 	}()
 	select {

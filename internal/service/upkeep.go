@@ -4,18 +4,22 @@ import (
 	"context"
 	"time"
 
+	"github.com/purchased/purchased/internal/database"
 	"github.com/purchased/purchased/outbox"
 )
 
 const (
 	upkeepInterval = time.Second
 	upkeepTimeout  = 30 * time.Second
+	// A look takes a millisecond, unless its own link has gone silent.
+	watchdogTimeout = 5 * time.Second
 	// Small enough that a batch never holds up the work beside it.
 	pruneBatch = 5000
 )
 
 // addUpkeep gives each role the tidying of what it leaves behind.
 func (s *Service) addUpkeep() {
+	s.addWatchdog()
 	if s.config.runs(RoleAPI) {
 		s.repeat("fold sales", func(ctx context.Context) (bool, error) { return false, s.shop.FoldSales(ctx) })
 		s.repeat("prune refusals", func(ctx context.Context) (bool, error) {
@@ -29,6 +33,21 @@ func (s *Service) addUpkeep() {
 			return pruned == pruneBatch, err
 		})
 	}
+}
+
+// addWatchdog uses the writers' pool, where every wait is short. The shared one
+// may be full of work that waits for the very session that is stuck.
+func (s *Service) addWatchdog() {
+	watchdog := &database.Watchdog{Pool: s.writes}
+	s.repeat("end stuck sessions", func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, watchdogTimeout)
+		defer cancel()
+		ended, err := watchdog.Look(ctx)
+		if len(ended) > 0 {
+			s.log.WarnContext(ctx, "ended database sessions whose instance went silent in a transaction", "code", "STUCK_SESSION_ENDED", "pids", ended)
+		}
+		return false, err
+	})
 }
 
 // repeat adds a worker that calls step every second, and at once while it has more to do.
