@@ -179,3 +179,25 @@ func TestADatabaseThatIsNotUTF8IsRefused(t *testing.T) {
 		assert.Contains(t, refusal.Stderr, "encoding is "+encoding)
 	}
 }
+
+func TestReceiptsWaitOutATransactionTimeout(t *testing.T) {
+	t.Parallel()
+	system := harness.New(t)
+	timeout := "transaction_timeout"
+	if system.Count(`SELECT count(*) FROM pg_settings WHERE name = $1`, timeout) == 0 {
+		timeout = "statement_timeout" // the nearest thing before PostgreSQL 17
+	}
+	shop := system.Start()
+	shop.PutItem("potion", 1)
+	shop.Credit("alice", 1)
+	unlock := leaveOpen(t, system, `LOCK TABLE mailbox`)
+	require.Zero(t, shop.Stop())
+	shop = system.Start("--database-url", system.DatabaseURL+"&"+timeout+"=1s")
+
+	order := harness.Purchase("alice", "potion", "once")
+	harness.Await(t, "it sells", func() bool { return shop.Do(order).Status == http.StatusCreated })
+	harness.Await(t, "the receipt meets the timeout", func() bool { return strings.Contains(shop.Log(), "due to "+strings.ReplaceAll(timeout, "_", " ")) })
+	unlock()
+
+	harness.Await(t, "the receipt arrives", func() bool { return len(shop.Mail("alice")) == 1 })
+}

@@ -43,13 +43,14 @@ type Config struct {
 
 type api struct {
 	Config
-	echo      *echo.Echo
-	readiness singleflight.Group
+	echo        *echo.Echo
+	readiness   singleflight.Group
+	largeBodies chan struct{}
 }
 
 // New returns the handler for every route.
 func New(config Config) http.Handler {
-	a := &api{Config: config, echo: echo.New()}
+	a := &api{Config: config, echo: echo.New(), largeBodies: make(chan struct{}, maxLargeBodies)}
 	a.echo.HTTPErrorHandler = a.writeProblem
 	a.probeRoutes()
 	if !config.ProbesOnly {
@@ -61,10 +62,7 @@ func New(config Config) http.Handler {
 		a.contactRoutes()
 		a.campaignRoutes()
 		if config.Console != nil {
-			console := func(c echo.Context) error {
-				config.Console.ServeHTTP(c.Response(), withShare(c.Request(), "console"))
-				return nil
-			}
+			console := a.limited("console", echo.WrapHandler(config.Console))
 			a.echo.Any("/console", console)
 			a.echo.Any("/console/*", console)
 		}
@@ -84,14 +82,13 @@ func (a *api) route(method, path string, needed access.Level, handle echo.Handle
 
 // unboundedRoute adds a handler that limits its own time. One for GET serves HEAD too.
 func (a *api) unboundedRoute(method, path string, needed access.Level, handle echo.HandlerFunc) {
-	methods, share := []string{method}, method+" "+path
+	methods, handle := []string{method}, a.limited(method+" "+path, handle)
 	if method == http.MethodGet {
 		methods = append(methods, http.MethodHead)
 	}
 	a.echo.Match(methods, path, func(c echo.Context) error {
 		started := time.Now()
 		c.Request().Pattern = path // names the request's span
-		c.SetRequest(withShare(c.Request(), share))
 		if err := a.serve(c, needed, handle); err != nil {
 			a.writeProblem(err, c)
 		}
@@ -100,8 +97,22 @@ func (a *api) unboundedRoute(method, path string, needed access.Level, handle ec
 	})
 }
 
-func withShare(request *http.Request, name string) *http.Request {
-	return request.WithContext(database.WithShare(request.Context(), name))
+// limited bounds what a route's requests take from the others: connections of
+// the shared pool, and memory for bodies.
+func (a *api) limited(route string, handle echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		outer := c.Request()
+		request := outer.WithContext(database.WithShare(outer.Context(), route))
+		defer func() { outer.Pattern = request.Pattern }() // the console's router names the span
+		body := &meteredBody{ReadCloser: request.Body, places: a.largeBodies}
+		defer body.leave()
+		request.Body = body
+		c.SetRequest(request)
+		if err := handle(c); !body.refused {
+			return err
+		}
+		return errTooManyBodies // the handler would blame the client for a broken body
+	}
 }
 
 func (a *api) serve(c echo.Context, needed access.Level, handle echo.HandlerFunc) (err error) {

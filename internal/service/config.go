@@ -40,6 +40,7 @@ type Config struct {
 	DatabaseConnections int32 `env:"PURCHASED_DATABASE_CONNECTIONS" default:"16" help:"Most connections to PostgreSQL; at least 2."`
 	Writers             int   `env:"PURCHASED_WRITERS" default:"0" help:"Groups of requests committed at once; 0 is one for every four processors."`
 	MaxWaiting          int   `env:"PURCHASED_MAX_WAITING" default:"4096" help:"Requests that may wait for a transaction; more get 503."`
+	MaxConnections      int   `env:"PURCHASED_MAX_CONNECTIONS" default:"5120" help:"Open HTTP connections; further clients wait."`
 
 	OutboxLease          time.Duration `env:"PURCHASED_OUTBOX_LEASE" default:"15s" help:"How long a dispatcher's claim hides events from others."`
 	OutboxPublishTimeout time.Duration `env:"PURCHASED_OUTBOX_PUBLISH_TIMEOUT" default:"10s" help:"Longest wait for the broker's confirms; shorter than the lease."`
@@ -68,6 +69,7 @@ func (c *Config) Check() error {
 	require(c.DatabaseConnections >= minDatabaseConnections, "PURCHASED_DATABASE_CONNECTIONS must be at least %d", minDatabaseConnections)
 	require(c.Writers >= 0, "PURCHASED_WRITERS cannot be negative")
 	require(c.MaxWaiting > 0, "PURCHASED_MAX_WAITING must be at least 1")
+	require(c.MaxConnections > 0, "PURCHASED_MAX_CONNECTIONS must be at least 1")
 	require(c.OutboxMaxAttempts > 0, "PURCHASED_OUTBOX_MAX_ATTEMPTS must be at least 1")
 	require(min(c.OutboxLease, c.OutboxPublishTimeout, c.OutboxFirstBackoff, c.OutboxMaxBackoff) > 0,
 		"the outbox's lease, publish timeout and backoff must be longer than zero")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"runtime"
 	"sync"
@@ -48,7 +47,7 @@ type Service struct {
 	build    Build
 	log      *slog.Logger
 	listener net.Listener
-	server   *http.Server
+	server   *httpapi.Server
 
 	writes     *pgxpool.Pool // for players' operations
 	pool       *pgxpool.Pool // for all else
@@ -100,7 +99,7 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 		Pool: s.pool, Writes: s.writes, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
 		OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
 	})
-	s.server = httpapi.NewServer(s.observers.traceRequests(routes), s.log)
+	s.server = httpapi.NewServer(s.observers.traceRequests(routes), s.config.MaxConnections, s.log)
 	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen); err != nil {
 		return fmt.Errorf("%w; PURCHASED_LISTEN names another address", err)
 	}
