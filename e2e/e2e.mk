@@ -1,4 +1,4 @@
-.PHONY: chaos test-cluster
+.PHONY: chaos test-cluster test-memory
 
 # The long storm. SEED repeats a schedule; FAULTS and PURCHASES change its size.
 chaos: servers
@@ -7,3 +7,7 @@ chaos: servers
 
 test-cluster: servers
 	go test -tags cluster -count=1 -timeout 20m -v -run '^TestCluster' $(ARGS) ./e2e
+
+# Thousands of stalled clients under a memory cap. Linux only.
+test-memory: servers
+	go test -count=1 -v -run '^TestStalledClientsFit' ./e2e
