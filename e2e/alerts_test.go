@@ -27,7 +27,7 @@ func TestAlertsNameServedMetricsAndSeeMissingConsumers(t *testing.T) {
 
 	rules, err := os.ReadFile(filepath.Join(harness.Root(), "deploy", "alerts.yml"))
 	require.NoError(t, err)
-	selectors := regexp.MustCompile(`expr: .*?\(([a-z]+_[a-z_]+(?:\{.*?\})?)`).FindAllStringSubmatch(string(rules), -1)
+	selectors := regexp.MustCompile(`expr: .*?\(([a-z]+_[a-z_]+(?:\{\w+=".*?"\})?)`).FindAllStringSubmatch(string(rules), -1)
 	require.Len(t, selectors, strings.Count(string(rules), "- alert:"))
 	served := shop.Get("/metrics").Body
 	for _, selector := range selectors {

@@ -31,6 +31,7 @@ func (s *Service) addPipeline() error {
 	if err != nil {
 		return fmt.Errorf("PURCHASED_AMQP_URL: %w", err)
 	}
+	s.addStatus(workers, broker.Inspector())
 	if s.config.runs(RoleConsumers) {
 		for _, w := range workers {
 			w.Consumer.Source, w.Consumer.Observe = broker.Source(w.Queue()), s.observers.consumed

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,6 +31,8 @@ type Telemetry struct {
 	Registry *prometheus.Registry
 	// Backlog is the source of the outbox's gauges.
 	Backlog *BacklogSampler
+	// Totals are for the status, which cannot afford to gather every metric.
+	Totals struct{ Purchases, FailedPurchases, Foreign atomic.Int64 }
 
 	attempts, published, applied, duplicates, foreign, emails metric.Int64Counter
 	groupSize                                                 metric.Int64Histogram
@@ -138,6 +141,7 @@ func (t *Telemetry) Consumed(ctx context.Context, batch outbox.Batch) {
 	consumer := labelled("consumer", batch.Consumer)
 	t.applied.Add(ctx, int64(len(batch.Applied)), consumer)
 	t.duplicates.Add(ctx, int64(batch.Duplicates), consumer)
+	t.Totals.Foreign.Add(int64(len(batch.Foreign)))
 	t.foreign.Add(ctx, int64(len(batch.Foreign)), consumer)
 	now, options := time.Now(), []metric.RecordOption{consumer}
 	for i := range batch.Applied {
@@ -152,6 +156,11 @@ func (t *Telemetry) Emailed(ctx context.Context, try outbox.Try) {
 
 // Served times an HTTP request. Route is its pattern, never its path.
 func (t *Telemetry) Served(ctx context.Context, method, route string, status int, took time.Duration) {
+	if route == "/purchase" {
+		if t.Totals.Purchases.Add(1); status >= http.StatusInternalServerError {
+			t.Totals.FailedPurchases.Add(1)
+		}
+	}
 	kind := requestKind{method, route, status}
 	labels, known := t.requestLabels.Load(kind)
 	if !known {

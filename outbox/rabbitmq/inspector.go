@@ -18,21 +18,30 @@ type Inspector struct {
 // Inspector returns an inspector, which connects when it is first used.
 func (b *Broker) Inspector() *Inspector { return &Inspector{broker: b} }
 
-// Waiting counts a queue's messages that no consumer has been given yet.
-func (i *Inspector) Waiting(ctx context.Context, queue string) (messages int, err error) {
+// A QueueState is what the broker says of a queue.
+type QueueState struct {
+	// Waiting counts the messages that no consumer has been given yet.
+	Waiting, Consumers int
+}
+
+// Inspect asks about one queue.
+func (i *Inspector) Inspect(ctx context.Context, queue string) (_ QueueState, err error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return QueueState{}, err
+	}
 	if i.link == nil || i.link.channel.IsClosed() {
 		i.disconnect()
 		if i.link, err = i.broker.connect(ctx, func(*amqp.Channel) error { return nil }); err != nil {
-			return 0, err
+			return QueueState{}, err
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, i.link.sever)()
 	state, err := i.link.channel.QueueDeclarePassive(queue, true, false, false, false, nil)
-	return state.Messages, err
+	return QueueState{Waiting: state.Messages, Consumers: state.Consumers}, err
 }
 
 // Close ends the connection, if there is one.
