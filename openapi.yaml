@@ -459,6 +459,15 @@ paths:
                   - {$ref: '#/components/schemas/Page'}
                   - properties: {data: {type: array, items: {$ref: '#/components/schemas/Failure'}}}
         default: {$ref: '#/components/responses/Problem'}
+  /status:
+    get:
+      summary: What is wrong with the shop, as of a few seconds ago
+      security: [{operator: []}]
+      responses:
+        '200':
+          description: OK, also when there are problems
+          content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}
+        default: {$ref: '#/components/responses/Problem'}
   /outbox:
     get:
       summary: Events that are not finished
@@ -891,6 +900,23 @@ components:
         user_id: {$ref: '#/components/schemas/ID'}
         code: {type: string}
         detail: {type: string}
+    Status:
+      type: object
+      required: [ok, problems]
+      properties:
+        ok: {type: boolean}
+        problems:
+          type: array
+          items:
+            type: object
+            required: [code, detail, runbook]
+            properties:
+              code:
+                type: string
+                enum: [database_read_only, purchases_failing, broker_away, outbox_lag, consumer_behind,
+                  subscriber_refusing, dead_letters, email_behind, campaign_stalled, foreign_events]
+              detail: {type: string}
+              runbook: {type: string, description: A path in the manual.}
     Backlog:
       type: object
       required: [pending, in_flight, failed, dead, for_subscribers, oldest_age_seconds]

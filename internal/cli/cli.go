@@ -32,6 +32,7 @@ type commands struct {
 	Dev      devCommand      `cmd:"" help:"Run everything locally, with private servers and sample data."`
 	Migrate  migrateCommand  `cmd:"" help:"Apply migrations and exit."`
 	Health   healthCommand   `cmd:"" help:"Ask a running service whether it is ready."`
+	Status   statusCommand   `cmd:"" help:"Say what is wrong with a running shop. Exits with 1 on any problem."`
 	Audit    auditCommand    `cmd:"" help:"Reconcile money, goods and effects. Exits with 1 on any finding."`
 	Outbox   outboxCommand   `cmd:"" help:"See the outbox, and deal with dead letters."`
 	Campaign campaignCommand `cmd:"" help:"Send reward mail to a list of players."`

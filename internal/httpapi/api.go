@@ -17,6 +17,7 @@ import (
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/database"
 	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/internal/status"
 	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/purchase"
 )
@@ -33,6 +34,7 @@ type Config struct {
 	Shop      *purchase.Shop
 	Tokens    access.Tokens
 	Telemetry *telemetry.Telemetry
+	Status    *status.Monitor
 	Logger    *slog.Logger
 	OpenAPI   []byte
 	// Console serves everything under /console, and signs its users in itself.
@@ -58,6 +60,7 @@ func New(config Config) http.Handler {
 		a.catalogueRoutes()
 		a.historyRoutes()
 		a.outboxRoutes()
+		a.statusRoutes()
 		a.financeRoutes()
 		a.contactRoutes()
 		a.campaignRoutes()

@@ -17,6 +17,7 @@ import (
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/database"
 	"github.com/purchased/purchased/internal/httpapi"
+	"github.com/purchased/purchased/internal/status"
 	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/migrations"
 	"github.com/purchased/purchased/outbox"
@@ -54,6 +55,7 @@ type Service struct {
 	tokens     access.Tokens
 	backlog    *telemetry.BacklogSampler
 	observers  *observers
+	status     *status.Monitor
 	shop       *purchase.Shop
 	dispatcher *outbox.Dispatcher // nil without that role
 	workers    []func(context.Context)
@@ -97,7 +99,7 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 	}
 	routes := httpapi.New(httpapi.Config{
 		Pool: s.pool, Writes: s.writes, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
-		OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
+		Status: s.status, OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
 	})
 	s.server = httpapi.NewServer(s.observers.traceRequests(routes), s.config.MaxConnections, s.log)
 	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.config.Listen); err != nil {
