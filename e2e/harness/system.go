@@ -69,6 +69,8 @@ type System struct {
 	DatabaseURL, AMQPURL string
 	// DB goes straight to the database, for rivals, triggers and inspection.
 	DB *pgxpool.Pool
+	// Program, if set, is run in place of the present build.
+	Program string
 }
 
 // New returns a system on the shared test servers.
@@ -99,7 +101,11 @@ func Environ() []string {
 // Command prepares a run of the binary with the system's settings. Flags override them.
 func (s *System) Command(args ...string) *exec.Cmd {
 	s.t.Helper()
-	command := exec.CommandContext(context.Background(), Binary(s.t), args...)
+	program := s.Program
+	if program == "" {
+		program = Binary(s.t)
+	}
+	command := exec.CommandContext(context.Background(), program, args...)
 	command.Env = append(Environ(), "GORACE=atexit_sleep_ms=0",
 		"PURCHASED_DATABASE_URL="+s.DatabaseURL, "PURCHASED_AMQP_URL="+s.AMQPURL, "PURCHASED_LISTEN=127.0.0.1:0",
 		"PURCHASED_SERVICE_TOKEN="+ServiceToken, "PURCHASED_OPERATOR_TOKEN="+OperatorToken)
