@@ -38,6 +38,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env) (err error) {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(env.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	slog.SetDefault(log)
 	running, err := service.New(ctx, c.Config, env.Build, log)
 	if err != nil {
 		return err

@@ -1,0 +1,70 @@
+package migrate
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+// A migrator is goose's session locker, which lets it set the lock timeout of
+// each try on the connection that runs it.
+type migrator struct {
+	lock.SessionLocker
+	db    *sql.DB
+	files fs.FS
+	wait  time.Duration
+
+	lockTimeout time.Duration
+	// metVacuum lengthens the next try's lock timeout.
+	metVacuum bool
+}
+
+func (m *migrator) newProvider(versionTable string) (_ *goose.Provider, err error) {
+	// It polls. A session that waited for the lock would hold a snapshot, and
+	// CREATE INDEX CONCURRENTLY would wait for that.
+	const probeSeconds = 1
+	if m.SessionLocker, err = lock.NewPostgresSessionLocker(lock.WithLockTimeout(probeSeconds, uint64(maxWait.Seconds()))); err != nil {
+		return nil, err
+	}
+	return goose.NewProvider(goose.DialectPostgres, m.db, m.files,
+		goose.WithTableName(versionTable), goose.WithSessionLocker(m), goose.WithDisableGlobalRegistry(true))
+}
+
+func (m *migrator) SessionLock(ctx context.Context, conn *sql.Conn) error {
+	timeout := m.lockTimeout
+	if m.metVacuum {
+		timeout, m.metVacuum = max(timeout, vacuumLockTimeout), false
+	}
+	if _, err := conn.ExecContext(ctx, fmt.Sprintf("SET lock_timeout = %d", timeout.Milliseconds())); err != nil {
+		return err
+	}
+	if err := m.SessionLocker.SessionLock(ctx, conn); err != nil {
+		return fmt.Errorf("wait for another process's migration: %w", err)
+	}
+	return nil
+}
+
+// An autovacuum worker is the one session without a role. Of another role's
+// sessions we see the name, but not the age; those come first.
+const lockHoldersSQL = `
+SELECT coalesce(bool_or(usesysid IS NULL), false),
+       coalesce(array_to_string((array_agg(format('pid %s (%s)', pid, concat_ws(', ',
+           coalesce(usename, 'autovacuum'), nullif(application_name, ''), 'open for ' || date_trunc('second', now() - xact_start)))
+           ORDER BY xact_start NULLS FIRST))[1:3], ', '), 'none any more')
+FROM pg_stat_activity
+WHERE datname = current_database() AND pid <> pg_backend_pid()
+  AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'relation' AND granted)`
+
+// explainWait returns an error that names the likely holders of the lock.
+func (m *migrator) explainWait(ctx context.Context) error {
+	var holders string
+	if err := m.db.QueryRowContext(ctx, lockHoldersSQL).Scan(&m.metVacuum, &holders); err != nil {
+		return fmt.Errorf("its tables are in use, and the sessions cannot be listed: %w", err)
+	}
+	return fmt.Errorf("its tables are in use; the oldest transactions with locks are: %s", holders)
+}
