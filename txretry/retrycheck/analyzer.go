@@ -1,8 +1,10 @@
 package retrycheck
 
 import (
+	"fmt"
+	"go/ast"
 	"go/types"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,52 +17,77 @@ const (
 	txretryPath = ownModule + "/txretry"
 )
 
-// Analyzer reports side effects in functions that take a *txretry.Tx.
+// Analyzer reports what goes wrong when a retried function runs again.
 var Analyzer = &analysis.Analyzer{
 	Name: "retrycheck",
-	Doc: `report side effects in functions that txretry may run more than once
+	Doc: `report what goes wrong when a retried function runs again
 
-Whatever a function that takes a *txretry.Tx does besides talking to that Tx
-happens once per attempt, including attempts that roll back.`,
+A rollback undoes the transaction and nothing else. Mail stays sent, a reader
+stays used up, and captured variables keep what the failed attempt wrote.`,
 	Run:       run,
-	FactTypes: []analysis.Fact{(*program)(nil)},
+	FactTypes: []analysis.Fact{(*fact)(nil)},
 }
 
-var (
-	checkTestFiles bool
-	purePackages   string
-)
+// ListCategory marks the diagnostics that -list adds. They are not faults.
+// Each message ends with the full name of a retry function or transaction type.
+const ListCategory = "list"
+
+var flags struct {
+	strict, testFiles, list bool
+	retry, tx               qualifiedNames
+	pure                    string
+}
 
 func init() {
-	Analyzer.Flags.BoolVar(&checkTestFiles, "testfiles", false, "also check functions in _test.go files, which often count attempts on purpose")
-	Analyzer.Flags.StringVar(&purePackages, "pure", "", "comma-separated import paths of further libraries that have no effects; subpackages are included")
+	set := &Analyzer.Flags
+	set.BoolVar(&flags.strict, "strict", false, "also report doubts, such as calls that cannot be followed")
+	set.BoolVar(&flags.testFiles, "testfiles", false, "also check _test.go files, which often count attempts on purpose")
+	set.BoolVar(&flags.list, "list", false, "also list the functions that are checked")
+	set.Var(&flags.retry, "retry", "further retry functions, comma-separated: example.com/db.InTx,example.com/db.Store.InTx")
+	set.Var(&flags.tx, "tx", "transaction types, comma-separated: example.com/db.Tx; every function that takes one is checked")
+	set.StringVar(&flags.pure, "pure", "", "libraries that have no effects, comma-separated; subpackages are included")
+}
+
+// qualifiedNames is a flag that lists functions or types with their import paths.
+type qualifiedNames []string
+
+var qualifiedName = regexp.MustCompile(`^[\w.~/-]+\.[\pL_][\pL\d_]*$`)
+
+func (names *qualifiedNames) String() string { return strings.Join(*names, ",") }
+
+func (names *qualifiedNames) Set(list string) error {
+	*names = nil
+	for _, name := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }) {
+		if !qualifiedName.MatchString(name) {
+			return fmt.Errorf("%q is not of the form import/path.Name or import/path.Type.Method", name)
+		}
+		*names = append(*names, name)
+	}
+	return nil
 }
 
 func run(pass *analysis.Pass) (any, error) {
 	if !followed(pass) {
 		return nil, nil //nolint:nilnil // this analyzer has no result
 	}
-	code := &program{Bodies: map[string]*body{}, Methods: map[string]map[string]string{}}
-	for _, imported := range pass.Pkg.Imports() {
-		var theirs program
-		if pass.ImportPackageFact(imported, &theirs) {
-			maps.Copy(code.Bodies, theirs.Bodies)
-			maps.Copy(code.Methods, theirs.Methods)
-		}
-	}
-	lowering := &lowering{pass: pass, code: code, ignored: readIgnores(pass)}
-	functions := lowering.lowerPackage(buildSSA(pass))
-	pass.ExportPackageFact(code)
+	code := importProgram(pass)
+	pkg := buildSSA(pass)
+	functions := sourceFunctions(pass, pkg)
+	findRetries(code, functions)
+	(&lowering{pass: pass, code: code, ignored: readIgnores(pass), prog: pkg.Prog}).lowerPackage(functions)
 
-	reports := reporter{pass: pass, seen: map[reportKey]bool{}}
-	for _, start := range findRoots(functions) {
-		if checkTestFiles || !strings.HasSuffix(pass.Fset.Position(start.pos).Filename, "_test.go") {
-			for _, found := range walkFrom(code, start) {
-				reports.report(start, found)
-			}
+	reports := newReporter(pass)
+	for _, start := range findRoots(code, functions) {
+		reports.list(start)
+		for _, found := range walkFrom(code, start) {
+			reports.add(start, found)
 		}
 	}
-	return nil, nil //nolint:nilnil // this analyzer has no result
+	reports.flush()
+	if code.err != nil {
+		return nil, code.err
+	}
+	return nil, code.export(pass)
 }
 
 // followed tells the application's code, whose functions are read, from
@@ -92,4 +119,30 @@ func buildSSA(pass *analysis.Pass) *ssa.Package {
 	pkg := prog.CreatePackage(pass.Pkg, pass.Files, pass.TypesInfo, false)
 	pkg.Build()
 	return pkg
+}
+
+// sourceFunctions lists the package's functions and literals, outer ones first.
+func sourceFunctions(pass *analysis.Pass, pkg *ssa.Package) []*ssa.Function {
+	var functions []*ssa.Function
+	var add func(*ssa.Function)
+	add = func(fn *ssa.Function) {
+		if fn == nil || !flags.testFiles && strings.HasSuffix(pass.Fset.Position(fn.Pos()).Filename, "_test.go") {
+			return
+		}
+		functions = append(functions, fn)
+		for _, literal := range fn.AnonFuncs {
+			add(literal)
+		}
+	}
+	for _, file := range pass.Files {
+		for _, decl := range file.Decls {
+			if decl, ok := decl.(*ast.FuncDecl); ok {
+				if object, ok := pass.TypesInfo.Defs[decl.Name].(*types.Func); ok {
+					add(pkg.Prog.FuncValue(object))
+				}
+			}
+		}
+	}
+	add(pkg.Func("init")) // holds the literals of package-level variables
+	return functions
 }

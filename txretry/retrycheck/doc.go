@@ -1,10 +1,7 @@
-// Package retrycheck defines an analyzer that reports side effects in functions
-// that take a *txretry.Tx, since txretry.Run may call them more than once.
-//
-// It reports writes to state that outlives an attempt, channel operations and
-// goroutines, calls that leave the process, metric updates, use of a pool, a
-// nested Run, and calls that it cannot see into. It allows local state, pure
-// library calls, clocks, random numbers, logs and spans.
+// Package retrycheck defines an analyzer that reports what goes wrong when a
+// retried function runs again: an effect that a rollback does not undo, a reader
+// that is used up, or state from a failed attempt that reaches the next one or
+// the result. docs/retrycheck.md is its manual.
 //
 // To accept a report, give the reason on or above the statement:
 //
@@ -12,11 +9,17 @@
 //
 // # How it works
 //
-// Each function of the application is reduced to the few operations that move
-// pointers or have effects (program.go, lower.go), and these travel between
-// packages as a fact. From each function that takes a Tx (roots.go), the
-// analyzer follows every call with its actual arguments (walk.go) and works out
-// which memory each write can reach (memory.go). So the same helper is pure
-// when handed a local and impure when handed something captured. Libraries are
-// looked up in a table (library.go) and not followed.
+//  1. Retry functions come from a table, from flags, or from the shape of their
+//     code (retries.go). What they are handed is a root (roots.go).
+//  2. Each function of the application is reduced to blocks of the few steps that
+//     move pointers or have effects (program.go, lower.go). These travel between
+//     packages as a fact (fact.go).
+//  3. From each root, a walk follows every call with its actual arguments
+//     (walk.go), and works out which memory each step can reach (memory.go). So
+//     the same helper is pure when handed a local, and not when handed something
+//     captured. Libraries are looked up in a table (library.go), and code that is
+//     out of sight is judged by its name (guess.go).
+//  4. Each write to memory from before the attempt is traced through the blocks,
+//     to see whether the old value is read first, or the write can be skipped
+//     (state.go).
 package retrycheck

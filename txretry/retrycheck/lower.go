@@ -2,10 +2,11 @@ package retrycheck
 
 import (
 	"fmt"
-	"go/ast"
 	"go/token"
 	"go/types"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ssa"
@@ -13,40 +14,43 @@ import (
 
 // lowering turns the functions of one package into bodies.
 type lowering struct {
-	pass      *analysis.Pass
-	code      *program
-	ignored   ignores
-	prog      *ssa.Program
-	functions []*ssa.Function
+	pass    *analysis.Pass
+	code    *program
+	ignored ignores
+	prog    *ssa.Program
 }
 
-func (l *lowering) lowerPackage(pkg *ssa.Package) []*ssa.Function {
-	l.prog = pkg.Prog
-	for _, file := range l.pass.Files {
-		for _, decl := range file.Decls {
-			if decl, ok := decl.(*ast.FuncDecl); ok {
-				if object, ok := l.pass.TypesInfo.Defs[decl.Name].(*types.Func); ok {
-					l.function(l.prog.FuncValue(object))
-				}
-			}
-		}
+func (l *lowering) lowerPackage(functions []*ssa.Function) {
+	for _, fn := range functions {
+		l.function(fn)
 	}
-	l.function(pkg.Func("init")) // holds the literals of package-level variables
-	return l.functions
+	scope := l.pass.Pkg.Scope()
+	for _, name := range scope.Names() {
+		declared, ok := scope.Lookup(name).(*types.TypeName)
+		if !ok || declared.IsAlias() || types.IsInterface(declared.Type()) || testDouble.MatchString(name) ||
+			strings.HasSuffix(l.pass.Fset.Position(declared.Pos()).Filename, "_test.go") {
+			continue
+		}
+		l.code.types.Declared = append(l.code.types.Declared, l.dynamicType(types.NewPointer(declared.Type())))
+	}
 }
+
+var testDouble = regexp.MustCompile(`(?i)mock|fake|stub|^unimplemented`)
 
 // function lowers fn, if its code is at hand and new, and returns its name.
 func (l *lowering) function(fn *ssa.Function) string {
 	fn = generic(fn)
-	name := functionName(fn)
-	if len(fn.Blocks) == 0 || l.code.Bodies[name] != nil {
+	name := l.code.nameOf(fn)
+	if len(fn.Blocks) == 0 || l.code.bodies[name] != nil {
 		return name
 	}
-	b := &builder{lowering: l, registers: map[ssa.Value]register{}, pos: fn.Pos(), body: &body{
-		Name: name, Package: l.pass.Pkg.Path(), TakesTx: takesTx(fn.Signature), Registers: 1,
+	b := &builder{lowering: l, registers: map[ssa.Value]register{}, variation: variation{}, pos: fn.Pos(), body: &body{
+		Name: name, Package: l.pass.Pkg.Path(), TakesTx: takesTx(fn.Signature), Registers: 1, Blocks: make([]block, len(fn.Blocks)),
 	}}
-	l.code.Bodies[name] = b.body
-	l.functions = append(l.functions, fn)
+	l.code.bodies[name] = b.body
+	if fn.Signature.Recv() == nil {
+		b.body.Handler = handlerKey(fn.Signature)
+	}
 	if !isWrapper(fn) {
 		outermost := fn
 		for outermost.Parent() != nil {
@@ -61,8 +65,23 @@ func (l *lowering) function(fn *ssa.Function) string {
 	for _, captured := range fn.FreeVars {
 		b.body.Captures = append(b.body.Captures, b.value(captured))
 	}
-	for _, block := range fn.Blocks {
-		for _, instruction := range block.Instrs {
+	succeeds, fails := endings(fn)
+	commits := commitBlocks(fn)
+	for i, source := range fn.Blocks {
+		b.block = &b.body.Blocks[i]
+		*b.block = block{
+			Varies: b.varies(condition(source)), Succeeds: succeeds[source], Fails: fails[source],
+			Commits: commits[source] || takes(fn.Signature, isTransaction),
+		}
+		if tx := missingTransaction(source); tx != nil {
+			b.block.Unless = b.value(tx)
+		}
+		for way, next := range source.Succs {
+			if !fallsThroughToFailure(source, way) {
+				b.block.Next = append(b.block.Next, next.Index)
+			}
+		}
+		for _, instruction := range source.Instrs {
 			if pos := instruction.Pos(); pos.IsValid() {
 				b.pos = pos
 			}
@@ -76,11 +95,24 @@ func (l *lowering) function(fn *ssa.Function) string {
 // returns its name.
 func (l *lowering) dynamicType(t types.Type) string {
 	name := types.Unalias(t).String()
-	if l.code.Methods[name] == nil {
-		methods := map[string]string{}
-		l.code.Methods[name] = methods
+	if l.code.types.Methods[name] == nil {
+		methods := map[string]method{}
+		l.code.types.Methods[name] = methods
 		for selection := range l.prog.MethodSets.MethodSet(t).Methods() {
-			methods[selection.Obj().Name()] = l.method(selection)
+			methods[selection.Obj().Name()] = method{l.method(selection), methodSignature(t, selection)}
+		}
+	}
+	return name
+}
+
+// interfaceType records the methods of an interface, and returns its name.
+func (l *lowering) interfaceType(t types.Type) string {
+	name := types.Unalias(t).String()
+	if l.code.types.Interfaces[name] == nil {
+		signatures := map[string]string{}
+		l.code.types.Interfaces[name] = signatures
+		for selection := range l.prog.MethodSets.MethodSet(t).Methods() {
+			signatures[selection.Obj().Name()] = methodSignature(t, selection)
 		}
 	}
 	return name
@@ -96,7 +128,9 @@ func (l *lowering) method(selection *types.Selection) string {
 // builder lowers one function.
 type builder struct {
 	*lowering
+	variation
 	body      *body
+	block     *block
 	registers map[ssa.Value]register
 	pos       token.Pos
 }
@@ -107,10 +141,12 @@ func (b *builder) temporary() register {
 }
 
 func (b *builder) emit(s step) {
-	position := b.pass.Fset.Position(b.pos)
-	s.pos, s.Ignored = b.pos, b.ignored.cover(b.pos)
-	s.Where = fmt.Sprintf("%s:%d", filepath.Base(position.Filename), position.Line)
-	b.body.Steps = append(b.body.Steps, s)
+	s.pos = b.pos
+	if s.Access.writes() || s.Op >= opChannel { // only these are reported
+		position := b.pass.Fset.Position(b.pos)
+		s.Where, s.Ignored = fmt.Sprintf("%s:%d", filepath.Base(position.Filename), position.Line), b.ignored.cover(b.pos)
+	}
+	b.block.Steps = append(b.block.Steps, s)
 }
 
 // derive emits s into a new register.
@@ -168,115 +204,10 @@ func (b *builder) mapPart(m ssa.Value, part int) register {
 	return b.derive(step{Op: opFieldAddr, From: b.value(m), Index: part})
 }
 
-func (b *builder) load(pointer register) register {
-	return b.derive(step{Op: opLoad, From: pointer})
+func (b *builder) load(pointer register, how access) register {
+	return b.derive(step{Op: opLoad, From: pointer, Access: how})
 }
 
-func (b *builder) store(pointer, value register) {
-	b.emit(step{Op: opStore, To: pointer, From: value})
-}
-
-func (b *builder) instruction(instruction ssa.Instruction) {
-	switch in := instruction.(type) {
-	case *ssa.Call:
-		b.call(in.Common(), b.value(in))
-	case *ssa.Defer:
-		b.call(in.Common(), inert)
-	case *ssa.Go:
-		b.emit(step{Op: opEffect, Name: startsGoroutine})
-	case *ssa.Send:
-		b.emit(step{Op: opEffect, Name: sendsOnChannel})
-	case *ssa.Select:
-		b.selectCases(in)
-	case *ssa.Store:
-		b.store(b.value(in.Addr), b.value(in.Val))
-	case *ssa.MapUpdate:
-		b.store(b.mapPart(in.Map, mapKeys), b.value(in.Key))
-		b.store(b.mapPart(in.Map, mapValues), b.value(in.Value))
-	case *ssa.Return:
-		for i, result := range in.Results {
-			if len(in.Results) == 1 {
-				b.move(opCopy, b.body.Result, b.value(result), 0)
-			} else {
-				b.move(opSetField, b.body.Result, b.value(result), i)
-			}
-		}
-	case ssa.Value:
-		b.expression(in, b.value(in))
-	}
-}
-
-func (b *builder) selectCases(in *ssa.Select) {
-	for _, state := range in.States {
-		b.pos = state.Pos
-		if state.Dir == types.SendOnly {
-			b.emit(step{Op: opEffect, Name: sendsOnChannel})
-		} else {
-			b.emit(step{Op: opReceive, From: b.value(state.Chan)})
-		}
-	}
-}
-
-func (b *builder) expression(expression ssa.Value, to register) {
-	switch in := expression.(type) {
-	case *ssa.Alloc, *ssa.MakeMap, *ssa.MakeSlice, *ssa.MakeChan:
-		b.emit(step{Op: opAllocate, To: to})
-	case *ssa.MakeClosure:
-		b.emit(step{Op: opClosure, To: to, Name: b.function(closureFunction(in)), Args: b.values(in.Bindings)})
-	case *ssa.MakeInterface:
-		b.emit(step{Op: opBox, To: to, From: b.value(in.X), Name: b.dynamicType(in.X.Type())})
-	case *ssa.TypeAssert:
-		asserted := b.value(in.X)
-		if !types.IsInterface(in.AssertedType) {
-			asserted = b.derive(step{Op: opUnbox, From: asserted, Name: types.Unalias(in.AssertedType).String()})
-		}
-		b.result(to, asserted, in.CommaOk)
-	case *ssa.Lookup:
-		b.result(to, b.load(b.mapPart(in.X, mapValues)), in.CommaOk)
-	case *ssa.Next:
-		b.move(opSetField, to, b.load(b.mapPart(in.Iter, mapKeys)), 1)
-		b.move(opSetField, to, b.load(b.mapPart(in.Iter, mapValues)), 2)
-	case *ssa.Field:
-		b.move(opField, to, b.value(in.X), in.Field)
-	case *ssa.Extract:
-		b.move(opField, to, b.value(in.Tuple), in.Index)
-	case *ssa.FieldAddr:
-		b.move(opFieldAddr, to, b.value(in.X), in.Field)
-	case *ssa.UnOp:
-		b.unary(in, to)
-	case *ssa.Phi:
-		for _, edge := range in.Edges {
-			b.move(opCopy, to, b.value(edge), 0)
-		}
-	case *ssa.IndexAddr, *ssa.Index, *ssa.Slice, *ssa.SliceToArrayPointer,
-		*ssa.ChangeType, *ssa.ChangeInterface, *ssa.Convert, *ssa.MultiConvert:
-		operand := *in.(ssa.Instruction).Operands(nil)[0] //nolint:forcetypeassert // all of these are instructions
-		b.move(opCopy, to, b.value(operand), 0)
-	}
-}
-
-func closureFunction(closure *ssa.MakeClosure) *ssa.Function {
-	return closure.Fn.(*ssa.Function) //nolint:forcetypeassert // package ssa guarantees it
-}
-
-func (b *builder) result(to, from register, commaOk bool) {
-	if commaOk {
-		b.move(opSetField, to, from, 0)
-	} else {
-		b.move(opCopy, to, from, 0)
-	}
-}
-
-func (b *builder) unary(in *ssa.UnOp, to register) {
-	if in.Op == token.ARROW {
-		b.emit(step{Op: opReceive, From: b.value(in.X)})
-		return
-	}
-	assigned := reassignedField(in)
-	for _, v := range assigned {
-		b.move(opCopy, to, b.value(v), 0)
-	}
-	if assigned == nil {
-		b.move(opLoad, to, b.value(in.X), 0)
-	}
+func (b *builder) store(pointer, value register, how access) {
+	b.emit(step{Op: opStore, To: pointer, From: value, Access: how})
 }

@@ -1,7 +1,9 @@
 package retrycheck
 
 import (
+	"go/constant"
 	"go/types"
+	"regexp"
 
 	"golang.org/x/tools/go/ssa"
 )
@@ -11,67 +13,109 @@ func (b *builder) call(call *ssa.CallCommon, to register) {
 		b.builtin(builtin.Name(), call.Args, to)
 		return
 	}
-	signature := call.Signature()
-	s := step{To: to, Args: b.values(call.Args), Trusted: takesTx(signature) || isClock(signature)}
+	s := step{To: to, Args: b.values(call.Args), Traits: traitsOf(call)}
 	for i, arg := range call.Args {
-		if _, ok := arg.Type().Underlying().(*types.Signature); ok {
-			s.Callbacks = append(s.Callbacks, i)
+		if r := roleOf(arg.Type()); r != 0 {
+			if s.Roles == nil {
+				s.Roles = map[int]role{}
+			}
+			s.Roles[i] = r
 		}
 	}
 	switch fn, static := call.Value.(*ssa.Function); {
 	case call.IsInvoke():
-		s.Op, s.From = opInvoke, b.value(call.Value)
-		s.Name, s.Method = objectName(call.Method), call.Method.Name()
-		s.Implementations = b.implementations(call.Value.Type(), call.Method)
+		s.Op, s.From, s.Handler = opInvoke, b.value(call.Value), handlerKey(call.Signature())
+		s.Name, s.Method, s.Interface = objectName(call.Method), call.Method.Name(), b.interfaceType(call.Value.Type())
+		if b.isSealed(call.Value.Type()) {
+			s.Traits |= sealed
+		}
 	case static:
 		s.Op, s.Name = opCall, b.function(fn)
 	default:
-		s.Op, s.From = opCallValue, b.value(call.Value)
+		s.Op, s.From, s.Handler = opCallValue, b.value(call.Value), handlerKey(call.Signature())
+		s.Method = variableName(call.Value)
 	}
 	b.emit(s)
 }
 
-// implementations lists what a call of method can reach, if an unexported
-// method confines the interface to the types of this package.
-func (b *builder) implementations(t types.Type, method *types.Func) []string {
-	iface, ok := t.Underlying().(*types.Interface)
-	if !ok || !b.sealed(iface) {
-		return nil
-	}
-	var found []string
-	scope := b.pass.Pkg.Scope()
-	for _, name := range scope.Names() {
-		declared, ok := scope.Lookup(name).(*types.TypeName)
-		if !ok || types.IsInterface(declared.Type()) {
-			continue
-		}
-		for _, candidate := range []types.Type{declared.Type(), types.NewPointer(declared.Type())} {
-			if methods := b.prog.MethodSets.MethodSet(candidate); hasMethods(methods, iface) {
-				found = append(found, b.method(methods.Lookup(method.Pkg(), method.Name())))
-				break
-			}
+var selectStatement = regexp.MustCompile(`(?i)^(\s|--.*\n)*select\b`)
+
+func traitsOf(call *ssa.CallCommon) (traits trait) {
+	signature := call.Signature()
+	for _, arg := range call.Args {
+		switch text, _ := arg.(*ssa.Const); {
+		case isTransaction(arg.Type()):
+			traits |= passesTx
+		case isContext(arg.Type()):
+			traits |= passesContext
+		case text != nil && text.Value != nil && text.Value.Kind() == constant.String && selectStatement.MatchString(constant.StringVal(text.Value)):
+			traits |= selects
 		}
 	}
-	return found
+	if isClock(signature) {
+		traits |= clock
+	}
+	if n := signature.Results().Len(); n == 0 || n == 1 && returnsError(signature) {
+		traits |= command
+	}
+	return traits
 }
 
-func (b *builder) sealed(iface *types.Interface) bool {
+// roleOf is given the type of a parameter, to which SSA has converted the argument.
+func roleOf(t types.Type) role {
+	switch shape := t.Underlying().(type) {
+	case *types.Signature:
+		return callback
+	case *types.Slice:
+		if types.IsInterface(shape.Elem()) && roleOf(shape.Elem()) == source {
+			return sources
+		}
+	case *types.Interface:
+		switch {
+		case streams(shape, "Read"), lastName(typeName(t)) == "CopyFromSource":
+			return source
+		case streams(shape, "Write"):
+			return sink
+		}
+	}
+	return 0
+}
+
+func streams(iface *types.Interface, name string) bool {
 	for method := range iface.Methods() {
-		if !method.Exported() && method.Pkg() == b.pass.Pkg {
-			return true
+		if params := method.Signature().Params(); method.Name() == name {
+			return params.Len() == 1 && params.At(0).Type().String() == "[]byte"
 		}
 	}
 	return false
 }
 
-// hasMethods goes by names, as types.Implements is not defined for generic types.
-func hasMethods(methods *types.MethodSet, iface *types.Interface) bool {
-	for wanted := range iface.Methods() {
-		if methods.Lookup(wanted.Pkg(), wanted.Name()) == nil {
-			return false
+// variableName returns the variable or field that a value was read from.
+func variableName(value ssa.Value) string {
+	switch v := value.(type) {
+	case *ssa.UnOp:
+		return variableName(v.X)
+	case *ssa.FieldAddr:
+		if pointer, ok := v.X.Type().Underlying().(*types.Pointer); ok {
+			if fields, ok := pointer.Elem().Underlying().(*types.Struct); ok {
+				return fields.Field(v.Field).Name()
+			}
+		}
+	case *ssa.FreeVar, *ssa.Parameter, *ssa.Global:
+		return v.Name()
+	}
+	return ""
+}
+
+func (b *builder) isSealed(t types.Type) bool {
+	if iface, ok := t.Underlying().(*types.Interface); ok {
+		for method := range iface.Methods() {
+			if !method.Exported() && method.Pkg() == b.pass.Pkg {
+				return true
+			}
 		}
 	}
-	return true
+	return false
 }
 
 func (b *builder) builtin(name string, args []ssa.Value, to register) {
@@ -83,14 +127,16 @@ func (b *builder) builtin(name string, args []ssa.Value, to register) {
 			b.move(opCopy, to, first, 0)
 		}
 		b.emit(step{Op: opAllocate, To: to})
-		b.store(to, b.load(first))
-		b.store(to, b.load(b.value(args[1])))
+		b.store(to, b.load(first, moves), moves)
+		b.store(to, b.load(b.value(args[1]), moves), extends)
 	case "copy":
-		b.store(b.value(args[0]), b.load(b.value(args[1])))
-	case "delete", "clear":
-		b.store(b.value(args[0]), inert)
+		b.store(b.value(args[0]), b.load(b.value(args[1]), reads), b.storeAccess(args[1]))
+	case "delete":
+		b.store(b.mapPart(args[0], mapValues), inert, enters)
+	case "clear":
+		b.store(b.value(args[0]), inert, defaults)
 	case "close":
-		b.emit(step{Op: opEffect, Name: closesChannel})
+		b.emit(step{Op: opChannel, From: b.value(args[0]), Name: closesChannel})
 	case "ssa:wrapnilchk":
 		b.move(opCopy, to, b.value(args[0]), 0)
 	}

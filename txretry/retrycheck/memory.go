@@ -1,8 +1,17 @@
 package retrycheck
 
-// Real structs nest less deeply. The limit ends the copying of a cell into its
-// own field, which merging unrelated values can bring about.
-const maxFieldDepth = 8
+// Real data nests less deeply. The limit ends linked lists, and the copying of a
+// cell into its own field, which merging unrelated values can bring about.
+const maxDepth = 8
+
+// A variable is state that outlives an attempt.
+type variable struct {
+	name     string
+	global   bool
+	given    bool // it came from a caller
+	receiver bool
+	dead     bool // nothing reads it after the last attempt
+}
 
 // A cell is a variable, a field, or a piece of allocated memory. It knows every
 // cell that it may point to at any time.
@@ -15,9 +24,13 @@ type cell struct {
 	// An opaque cell also stands for its fields and for all that it leads to.
 	// It gains no targets, or one shared pointer would taint all of that.
 	opaque bool
-	// outside names the state, if it outlives an attempt.
-	outside string
-	global  bool
+
+	// A cell that was there before the attempt is part of a tree, which grows
+	// from its variable as the code reaches into it.
+	outside  *variable
+	parent   *cell
+	pointee  *cell
+	indirect bool // a pointer lies between it and the variable
 
 	dynamicType string // of the value in an interface
 	function    string // of a closure, whose fields are what it captured
@@ -35,10 +48,27 @@ func opaqueCell() *cell {
 	return c
 }
 
-func outsideCell(name string) *cell {
-	c := opaqueCell()
-	c.outside = name
-	return c
+func outsideCell(v *variable) *cell { return &cell{outside: v} }
+
+func (c *cell) child() *cell {
+	return &cell{depth: c.depth + 1, outside: c.outside, parent: c, indirect: c.indirect}
+}
+
+// within holds if c is whole, or is reached through it.
+func (c *cell) within(whole *cell) bool {
+	return c != nil && (c == whole || c.parent.within(whole))
+}
+
+// original returns what an outside cell pointed to before the attempt.
+func (c *cell) original() *cell {
+	if c.depth == maxDepth {
+		return c
+	}
+	if c.pointee == nil {
+		c.pointee = c.child()
+		c.pointee.indirect = true
+	}
+	return c.pointee
 }
 
 func (m *memory) point(from, to *cell) {
@@ -53,16 +83,16 @@ func (m *memory) point(from, to *cell) {
 }
 
 func (m *memory) field(c *cell, index int) *cell {
-	if c.opaque || c.depth == maxFieldDepth {
+	if c.opaque || c.depth == maxDepth {
 		return c
 	}
 	for len(c.fields) <= index {
 		c.fields = append(c.fields, nil)
 	}
 	if c.fields[index] == nil {
-		c.fields[index] = &cell{depth: c.depth + 1}
+		c.fields[index] = c.child()
 	}
-	// A struct has targets of its own when it was copied out of an opaque cell.
+	// A struct has targets of its own when it was copied from memory of unknown shape.
 	for _, target := range c.targets {
 		m.point(c.fields[index], target)
 	}
@@ -70,11 +100,17 @@ func (m *memory) field(c *cell, index int) *cell {
 }
 
 func (m *memory) assign(to, from *cell) {
-	if to == from {
+	if to == from || to.opaque {
 		return
+	}
+	if from.outside != nil {
+		m.point(to, from.original())
 	}
 	for _, target := range from.targets {
 		m.point(to, target)
+	}
+	if from.outside != nil {
+		return // its original stands for what all its fields point to
 	}
 	for index, field := range from.fields {
 		if field != nil {

@@ -3,6 +3,7 @@ package retrycheck
 import (
 	"go/types"
 	"regexp"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 )
@@ -50,55 +51,33 @@ func objectName(fn *types.Func) string {
 	return fn.Pkg().Path() + "." + name
 }
 
-// namedType returns the declaration of T, given T or *T.
-func namedType(t types.Type) *types.TypeName {
-	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
-		t = pointer.Elem()
+// nameOf is the key of fn's body. Each package has its own copy of a wrapper.
+func (p *program) nameOf(fn *ssa.Function) string {
+	if isWrapper(fn) {
+		return p.path + "." + functionName(fn)
 	}
-	if named, ok := types.Unalias(t).(*types.Named); ok {
-		return named.Obj()
+	return functionName(fn)
+}
+
+// calleeName is empty for the call of a function value.
+func calleeName(call *ssa.CallCommon) string {
+	if call.IsInvoke() {
+		return objectName(call.Method)
 	}
-	return nil
-}
-
-func isNamed(t types.Type, path, name string) bool {
-	named := namedType(t)
-	return named != nil && named.Name() == name && named.Pkg() != nil && named.Pkg().Path() == path
-}
-
-func isTx(t types.Type) bool { return isNamed(t, txretryPath, "Tx") }
-
-func takesTx(signature *types.Signature) bool {
-	for param := range signature.Params().Variables() {
-		if isTx(param.Type()) {
-			return true
-		}
+	if builtin, ok := call.Value.(*ssa.Builtin); ok {
+		return builtin.Name()
 	}
-	return false
-}
-
-func isClock(signature *types.Signature) bool {
-	results := signature.Results()
-	return signature.Params().Len() == 0 && results.Len() == 1 && isNamed(results.At(0).Type(), "time", "Time")
-}
-
-func holdsPointers(t types.Type) bool {
-	switch shape := t.Underlying().(type) {
-	case *types.Basic:
-		return shape.Kind() == types.UnsafePointer
-	case *types.Array:
-		return holdsPointers(shape.Elem())
-	case *types.Struct:
-		for field := range shape.Fields() {
-			if holdsPointers(field.Type()) {
-				return true
-			}
-		}
-		return false
-	default:
-		return true
+	if fn := call.StaticCallee(); fn != nil {
+		return functionName(fn)
 	}
+	return ""
 }
+
+func isLoopBody(fn *ssa.Function) bool { return fn.Synthetic == "range-over-func yield" }
+
+func lastName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+func isMethod(name string) bool { return strings.Count(shortName(name), ".") > 1 }
 
 var importPathPrefix = regexp.MustCompile(`^(?:.*/)?([^/]+)/v\d+\.|^.*/([^/.]+)\.`)
 

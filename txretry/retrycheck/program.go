@@ -1,28 +1,6 @@
 package retrycheck
 
-import (
-	"encoding/json"
-	"fmt"
-	"go/token"
-)
-
-// program is the fact of a package: its functions and those of the followed
-// packages below it. A driver hands on package facts of direct imports only, so
-// each has to be complete. Fields are exported for encoding.
-type program struct {
-	Bodies  map[string]*body
-	Methods map[string]map[string]string // type, then method name, to function
-}
-
-func (*program) AFact() {}
-
-// GobEncode goes through JSON, which sorts map keys: a fact must always encode
-// to the same bytes.
-func (p *program) GobEncode() ([]byte, error) { return json.Marshal(p) }
-
-func (p *program) GobDecode(data []byte) error { return json.Unmarshal(data, p) }
-
-func (p *program) String() string { return fmt.Sprintf("%d functions", len(p.Bodies)) }
+import "go/token"
 
 // A register is one value in a function.
 type register int
@@ -30,17 +8,32 @@ type register int
 // inert stands for every value that holds no pointer, such as a number.
 const inert register = 0
 
-// body is a function with its control flow and arithmetic left out.
+// body is a function with its arithmetic left out. Fields are exported for encoding.
 type body struct {
 	Name      string
 	Package   string
-	Outermost string // the declared function around a literal; empty for a compiler's wrapper
-	TakesTx   bool
+	Outermost string `json:",omitzero"` // the declared function around a literal; empty for a compiler's wrapper
+	TakesTx   bool   `json:",omitzero"` // of a type that is always retried
+	Handler   string `json:",omitzero"` // its signature, if it takes a Tx and working state
 	Registers int
 	Params    []register // the receiver comes first
-	Captures  []register
+	Captures  []register `json:",omitzero"`
 	Result    register
-	Steps     []step
+	Blocks    []block
+}
+
+type block struct {
+	Steps []step `json:"S,omitzero"`
+	Next  []int  `json:"N,omitzero"`
+	// Varies holds if two attempts may leave the block by different ways.
+	Varies bool `json:"V,omitzero"`
+	// How the function can end from here.
+	Succeeds bool `json:"Y,omitzero"`
+	Fails    bool `json:"F,omitzero"`
+	// Commits holds if a transaction is open in this block.
+	Commits bool `json:"C,omitzero"`
+	// Unless is a transaction that has to be nil for the block to run.
+	Unless register `json:",omitzero"`
 }
 
 type operation int
@@ -57,26 +50,74 @@ const (
 	opClosure                    // To = function Name, capturing Args
 	opBox                        // To = From, of type Name, in an interface
 	opUnbox                      // To = From.(Name)
-	opReceive                    // <-From
-	opEffect                     // the effect Name, whatever the operands
+	opTx                         // To = the attempt's transaction
+	opChannel                    // the effect Name on the channel From
+	opGo                         // a go statement
 	opCall                       // To = Name(Args)
-	opCallValue                  // To = From(Args)
+	opCallValue                  // To = From(Args), where Method is the variable or field
 	opInvoke                     // To = From.Method(Args), where Name is the interface's method
 )
 
+// An access is what a load or store means for the next attempt.
+type access int
+
+const (
+	moves    access = iota // nothing: the step only carries pointers
+	tests                  // a read that only decides a branch
+	reads                  // any other read
+	defaults               // a write of a value that is the same on every attempt
+	assigns                // a write of a value that may differ, or of a flag
+	rewinds                // a seek, which makes a stream whole again
+	relays                 // a write of a call's error, which is nil when the attempt goes on
+	enters                 // a write or removal of a map's entry
+	extends                // append's write into spare capacity
+	sorts                  // the same order results however often it is done
+	updates                // a write that builds on the old value
+	consumes               // a read that uses up a stream
+)
+
+func (a access) writes() bool { return a >= defaults }
+
+// A role is what a library does with an argument, as its parameter's type tells.
+type role int
+
+const (
+	callback role = iota + 1
+	source        // a reader
+	sources       // a list of readers
+	sink          // a writer
+)
+
 type step struct {
-	Op       operation
-	To, From register
-	Index    int
-	Name     string
-	Args     []register
+	Op     operation  `json:"O,omitzero"`
+	To     register   `json:"T,omitzero"`
+	From   register   `json:"F,omitzero"`
+	Index  int        `json:"I,omitzero"`
+	Access access     `json:"X,omitzero"`
+	Name   string     `json:"N,omitzero"`
+	Args   []register `json:"A,omitzero"`
 
-	Method          string
-	Implementations []string // of Method, if no other package can add one
-	Callbacks       []int    // which Args are functions
-	Trusted         bool     // the signature vouches for a callee that is out of sight
+	Roles     map[int]role `json:",omitzero"` // by index in Args
+	Method    string       `json:",omitzero"`
+	Interface string       `json:",omitzero"`
+	Handler   string       `json:",omitzero"` // as in body
+	Traits    trait        `json:"R,omitzero"`
 
-	Ignored bool
-	Where   string    // file:line
+	Ignored bool      `json:",omitzero"`
+	Where   string    `json:"W,omitzero"` // file:line
 	pos     token.Pos // means something only in the pass that made it
 }
+
+// A trait is what the types and constants of a call tell about its callee.
+type trait int
+
+const (
+	passesTx      trait = 1 << iota
+	passesContext       // in which a transaction may travel
+	sealed              // an unexported method confines the interface to its package
+	clock               // func() time.Time
+	command             // it returns an error at most, so it is called for its effect
+	selects             // its SQL starts with SELECT
+)
+
+func (s *step) has(t trait) bool { return s.Traits&t != 0 }

@@ -1,54 +1,81 @@
 package retrycheck
 
 import (
+	"cmp"
 	"fmt"
+	"go/token"
+	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/analysis"
 )
 
 const (
 	onEveryAttempt = " on every attempt: "
-	useTheOutbox   = "write an outbox row instead, or do it outside Run"
-	useTheResult   = "keep it local and return it from the closure"
+	afterCommit    = "do it after the commit, or write an outbox row"
+	resetIt        = ": reset it at the top of the closure, or keep it local"
 
-	startsGoroutine = "starts a goroutine" + onEveryAttempt + useTheOutbox
-	sendsOnChannel  = "sends on a channel" + onEveryAttempt + useTheOutbox
-	closesChannel   = "closes a channel" + onEveryAttempt + "close it after Run returns"
-	outOfSight      = ", which may have an effect" + onEveryAttempt + "call a concrete function, pass it the Tx, or call it outside Run"
+	startsGoroutine = "starts a goroutine" + onEveryAttempt + afterCommit
+	sendsOnChannel  = "sends on a channel" + onEveryAttempt + afterCommit
+	closesChannel   = "closes a channel" + onEveryAttempt + "close it after the commit"
+	outOfSight      = ", which may have an effect" + onEveryAttempt + "call it outside the closure, or pass it the transaction"
 )
 
-func writes(state string) string { return "writes to " + state + onEveryAttempt + useTheResult }
-
-func receives(state string) string {
-	return "receives from a channel in " + state + onEveryAttempt + "receive before Run"
+func writesShared(state string) string {
+	return "writes to " + state + onEveryAttempt + "a rollback does not undo that, so do it after the commit"
 }
 
-func writesThrough(function string) func(string) string {
-	return func(state string) string { return writes(state + " with " + shortName(function)) }
+func carries(state string) string {
+	return "writes to " + state + ", and the next attempt starts from that value" + resetIt
+}
+
+func latches(state string) string {
+	return "writes to " + state + " on some paths only, so a failed attempt's value can reach the result" + resetIt
+}
+
+func appendsInPlace(state string) string {
+	return "writes to " + state + " if it has spare capacity: append to a copy"
+}
+
+func usesUp(state string) string {
+	return "reads from " + state + ", and the next attempt finds it used up: read it before the first attempt, or rewind it"
+}
+
+func receives(state string) string {
+	return "receives from a channel in " + state + onEveryAttempt + "receive before the first"
 }
 
 func hidesFunction(state string) string { return "calls a function value in " + state + outOfSight }
 
-func hidesMethod(method string) func(string) string {
-	return func(state string) string { return "calls " + shortName(method) + " on " + state + outOfSight }
+func hidesMethod(method, state string) string {
+	return "calls " + shortName(method) + " on " + state + outOfSight
 }
 
-func callsOut(function string, does effect) string {
-	return shortName(function) + " " + string(does)
-}
+func callsOut(function string, does *effect) string { return shortName(function) + " " + does.text }
 
 func callsUnknown(function string) string {
 	return "calls " + shortName(function) + " of an unknown library, which may have an effect" + onEveryAttempt +
-		"call it outside Run, or name its package in -pure"
+		"call it outside the closure, or name its package in -pure"
 }
+
+// A level says who is told of a finding.
+type level int
+
+const (
+	none   level = iota
+	doubt        // those who ask for -strict
+	breach       // also users of txretry, whose closures promise to touch only the Tx
+	harm         // everybody
+)
 
 type finding struct {
 	at      site
+	level   level
 	message string
 	// passedIn holds if the finding depends on what the root captured or was given.
 	passedIn bool
+	// once is set if one report for the variable is enough.
+	once *variable
 }
 
 // chain lists the calls from the root down to the finding.
@@ -61,37 +88,73 @@ func (f finding) chain() []site {
 	return sites
 }
 
-type reportKey struct{ where, message string }
-
-type reporter struct {
-	pass *analysis.Pass
-	seen map[reportKey]bool
+type report struct {
+	analysis.Diagnostic
+	level level
+	depth int
 }
 
-// report puts a finding on the last line of the root that leads to it.
-func (r reporter) report(start root, found finding) {
-	chain := found.chain()
-	if slices.ContainsFunc(chain, func(at site) bool { return at.step.Ignored }) {
+// A reporter keeps one report for each line: the gravest, and then the most direct.
+type reporter struct {
+	pass    *analysis.Pass
+	byLine  map[token.Pos]report
+	covered map[*variable]bool
+}
+
+func newReporter(pass *analysis.Pass) reporter {
+	return reporter{pass: pass, byLine: map[token.Pos]report{}, covered: map[*variable]bool{}}
+}
+
+func (r reporter) list(start root) {
+	if !flags.list {
 		return
 	}
+	message := "checked: retried by "
+	switch {
+	case start.fn == nil:
+		message = "passed on: a function from elsewhere is retried by "
+	case start.call == nil:
+		message = "checked: takes "
+	}
+	r.pass.Report(analysis.Diagnostic{Pos: start.pos, Category: ListCategory, Message: message + start.because})
+}
+
+// add puts a finding on the last line of the root that leads to it.
+func (r reporter) add(start root, found finding) {
+	least := harm
+	if flags.strict {
+		least = doubt
+	} else if start.retry&viaTxretry != 0 {
+		least = breach
+	}
+	chain := found.chain()
+	if found.level < least || r.covered[found.once] || slices.ContainsFunc(chain, func(at site) bool { return at.step.Ignored }) {
+		return
+	}
+	if found.once != nil {
+		r.covered[found.once] = true
+	}
 	chain = slices.DeleteFunc(chain, func(at site) bool { return at.frame.body.Outermost == "" })
-	pos, text := start.pos, found.message
+	next := report{analysis.Diagnostic{Pos: start.pos, Message: found.message}, found.level, len(chain)}
 	for _, at := range chain {
 		b := at.frame.body
 		if b.Outermost == chain[0].frame.body.Outermost && b.Package == r.pass.Pkg.Path() {
-			pos = at.step.pos
+			next.Pos = at.step.pos
 		} else if b.TakesTx && b.Name == b.Outermost && !found.passedIn {
 			return // that function is a root too, and has the report
 		}
 		if len(chain) > 1 {
-			text += fmt.Sprintf("\n\tin %s (%s)", shortName(b.Name), at.step.Where)
+			next.Message += fmt.Sprintf("\n\tin %s (%s)", shortName(b.Name), at.step.Where)
 		}
 	}
-	position := r.pass.Fset.Position(pos)
-	headline, _, _ := strings.Cut(text, "\n")
-	key := reportKey{fmt.Sprint(position.Filename, ":", position.Line), headline}
-	if !r.seen[key] {
-		r.seen[key] = true
-		r.pass.Report(analysis.Diagnostic{Pos: pos, Message: text})
+	line := next.Pos - token.Pos(r.pass.Fset.PositionFor(next.Pos, false).Column)
+	if kept, taken := r.byLine[line]; !taken || cmp.Or(cmp.Compare(next.level, kept.level), cmp.Compare(kept.depth, next.depth)) > 0 {
+		r.byLine[line] = next
+	}
+}
+
+func (r reporter) flush() {
+	for _, line := range slices.Sorted(maps.Keys(r.byLine)) {
+		r.pass.Report(r.byLine[line].Diagnostic)
 	}
 }

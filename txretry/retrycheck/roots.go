@@ -3,43 +3,156 @@ package retrycheck
 import (
 	"go/token"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/ssa"
 )
 
-// A root is a function from which a walk starts.
+// A root is a function that may run more than once. A walk starts from it.
 type root struct {
-	fn  *ssa.Function
-	pos token.Pos
-	// A handler is used as a value or through an interface, so its callers are
-	// out of sight. For any other root, each caller judges what it passes.
-	handler bool
+	fn      *ssa.Function // nil if the retried function is out of sight
 	closure *ssa.MakeClosure
+	pos     token.Pos
+	retry   retry
+	// because is the retry function or the transaction type that makes it a root.
+	because string
+	// call hands it to a retry function. Without one, the root takes a Tx.
+	call *ssa.Call
+	// inPlace holds if the loop is around the call, and not inside it.
+	inPlace bool
+	// A handler is used as a value or through an interface, so its callers are
+	// out of sight. If a root is only declared, each caller judges what it passes.
+	handler bool
 }
 
-func findRoots(functions []*ssa.Function) []root {
+func findRoots(code *program, functions []*ssa.Function) []root {
 	var roots []root
+	retried := map[*ssa.Function]bool{}
 	for _, fn := range functions {
-		if isWrapper(fn) {
-			continue
+		for instruction := range instructions(fn) {
+			if call, ok := instruction.(*ssa.Call); ok {
+				for _, r := range retriedBy(code, call) {
+					roots = append(roots, r)
+					retried[r.fn] = true
+				}
+			}
 		}
-		if fn.Parent() == nil && takesTx(fn.Signature) {
-			roots = append(roots, root{fn: fn, pos: fn.Pos()})
+	}
+	for _, fn := range functions {
+		if fn.Parent() == nil && takesTx(fn.Signature) && !retried[fn] {
+			roots = append(roots, takerOfTx(fn, nil, fn.Pos()))
 		}
-		if insideAttempt(fn) {
+		if insideAttempt(fn, retried) {
 			continue // its function values are followed with what they really captured
 		}
-		for _, block := range fn.Blocks {
-			for _, instruction := range block.Instrs {
-				roots = append(roots, handlersIn(instruction)...)
-			}
+		for instruction := range instructions(fn) {
+			roots = append(roots, slices.DeleteFunc(handlersIn(instruction), func(r root) bool { return retried[r.fn] })...)
 		}
 	}
 	return roots
 }
 
-func insideAttempt(fn *ssa.Function) bool {
-	return fn != nil && (takesTx(fn.Signature) || insideAttempt(fn.Parent()))
+func insideAttempt(fn *ssa.Function, retried map[*ssa.Function]bool) bool {
+	return fn != nil && (retried[fn] || takesTx(fn.Signature) || insideAttempt(fn.Parent(), retried))
+}
+
+// retriedBy returns the functions that a call retries.
+func retriedBy(code *program, call *ssa.Call) (roots []root) {
+	for i, arg := range call.Call.Args {
+		r := root{pos: call.Pos(), retry: code.retryOf(&call.Call, i), because: calleeName(&call.Call), call: call}
+		if r.retry == inTransaction && retriedInPlace(call) {
+			r.retry, r.inPlace = retriesTransaction, true
+		}
+		if r.retry&repeats == 0 {
+			continue
+		}
+		for _, origin := range origins(arg, map[ssa.Value]bool{}) {
+			if r.fn, r.closure = functionIn(origin); r.fn != nil {
+				r.fn = generic(r.fn)
+			}
+			roots = append(roots, r)
+		}
+	}
+	return roots
+}
+
+// origins follows a function value back through variables and constructors.
+func origins(value ssa.Value, seen map[ssa.Value]bool) []ssa.Value {
+	if seen[value] || isNil(value) {
+		return nil
+	}
+	seen[value] = true
+	var earlier []ssa.Value
+	switch v := value.(type) {
+	case *ssa.ChangeType:
+		earlier = []ssa.Value{v.X}
+	case *ssa.Phi:
+		earlier = v.Edges
+	case *ssa.UnOp:
+		earlier = assignedTo(v.X)
+	case *ssa.Call:
+		if callee := v.Call.StaticCallee(); callee != nil && v.Call.Signature().Results().Len() == 1 {
+			for instruction := range instructions(generic(callee)) {
+				if exit, ok := instruction.(*ssa.Return); ok {
+					earlier = append(earlier, exit.Results[0])
+				}
+			}
+		}
+	}
+	if len(earlier) == 0 {
+		return []ssa.Value{value}
+	}
+	var found []ssa.Value
+	for _, v := range earlier {
+		found = append(found, origins(v, seen)...)
+	}
+	return found
+}
+
+// declaration returns the variable that a literal's free variable stands for.
+func declaration(address ssa.Value) ssa.Value {
+	if free, ok := address.(*ssa.FreeVar); ok && free.Parent().Parent() != nil {
+		literal := free.Parent()
+		for instruction := range instructions(literal.Parent()) {
+			if closure, ok := instruction.(*ssa.MakeClosure); ok && closure.Fn == literal {
+				return declaration(closure.Bindings[slices.Index(literal.FreeVars, free)])
+			}
+		}
+	}
+	return address
+}
+
+// assignedTo returns what the declaring function stores in a local variable.
+func assignedTo(address ssa.Value) (values []ssa.Value) {
+	if variable, ok := declaration(address).(*ssa.Alloc); ok {
+		for _, store := range storesTo(variable) {
+			values = append(values, store.Val)
+		}
+	}
+	return values
+}
+
+func functionIn(value ssa.Value) (*ssa.Function, *ssa.MakeClosure) {
+	switch value := value.(type) {
+	case *ssa.Function:
+		return value, nil
+	case *ssa.MakeClosure:
+		return closureFunction(value), value
+	}
+	return nil, nil
+}
+
+func takerOfTx(fn *ssa.Function, closure *ssa.MakeClosure, pos token.Pos) root {
+	r := root{fn: generic(fn), closure: closure, pos: pos, retry: retriesTransaction}
+	for param := range fn.Signature.Params().Variables() {
+		if isTx(param.Type()) {
+			r.because = typeName(param.Type())
+		}
+	}
+	if r.because == txretryPath+".Tx" {
+		r.retry |= viaTxretry
+	}
+	return r
 }
 
 func handlersIn(instruction ssa.Instruction) []root {
@@ -52,7 +165,9 @@ func handlersIn(instruction ssa.Instruction) []root {
 		if !pos.IsValid() {
 			pos = instruction.Parent().Pos()
 		}
-		handlers = append(handlers, root{fn: generic(fn), pos: pos, handler: true, closure: closure})
+		handler := takerOfTx(fn, closure, pos)
+		handler.handler = true
+		handlers = append(handlers, handler)
 	}
 	switch in := instruction.(type) {
 	case *ssa.MakeClosure:
@@ -62,7 +177,7 @@ func handlersIn(instruction ssa.Instruction) []root {
 		if iface, ok := in.Type().Underlying().(*types.Interface); ok {
 			prog := in.Parent().Prog
 			for method := range iface.Methods() {
-				if selection := prog.MethodSets.MethodSet(in.X.Type()).Lookup(method.Pkg(), method.Name()); selection != nil {
+				if selection := prog.MethodSets.MethodSet(in.X.Type()).Lookup(method.Pkg(), method.Name()); selection != nil && takesTx(method.Signature()) {
 					add(prog.MethodValue(selection), nil)
 				}
 			}
@@ -76,68 +191,4 @@ func handlersIn(instruction ssa.Instruction) []root {
 		}
 	}
 	return handlers
-}
-
-// arguments returns what the root's parameters point to.
-func (r root) arguments() []*cell {
-	args := make([]*cell, len(r.fn.Params))
-	for i, param := range r.fn.Params {
-		switch {
-		case !r.handler || isTx(param.Type()):
-			args[i] = opaqueCell()
-		case i == 0 && r.fn.Signature.Recv() != nil:
-			args[i] = outsideCell(theReceiver)
-		case isScratch(param.Type()):
-			args[i] = opaqueCell()
-		default:
-			args[i] = outsideCell("parameter " + param.Name())
-		}
-	}
-	return args
-}
-
-const theReceiver = "the receiver"
-
-// isScratch holds for a pointer to an unexported type, which is how a package
-// passes an attempt's working state to a table of its own functions.
-func isScratch(t types.Type) bool {
-	_, pointer := t.(*types.Pointer)
-	named := namedType(t)
-	return pointer && named != nil && !named.Exported()
-}
-
-// closureCell describes a function value made before the attempt began. seen
-// ends the search when a local function refers to itself.
-func (m *memory) closureCell(fn *ssa.Function, closure *ssa.MakeClosure, seen map[ssa.Value]bool) *cell {
-	c := &cell{function: functionName(fn)}
-	for i, captured := range fn.FreeVars {
-		variable := outsideCell("captured variable " + captured.Name())
-		if isWrapper(fn) {
-			variable.outside = theReceiver
-		} else if binding := closure.Bindings[i]; !seen[binding] {
-			seen[binding] = true
-			if helper, made := soleFunction(binding); helper != nil {
-				variable.targets = []*cell{m.closureCell(helper, made, seen)}
-			}
-			delete(seen, binding)
-		}
-		m.point(m.field(c, i), variable)
-	}
-	return c
-}
-
-// soleFunction returns the function in a variable that is assigned only once.
-func soleFunction(variable ssa.Value) (*ssa.Function, *ssa.MakeClosure) {
-	if _, local := variable.(*ssa.Alloc); !local {
-		return nil, nil
-	}
-	if stores := storesTo(variable); len(stores) == 1 {
-		switch value := stores[0].Val.(type) {
-		case *ssa.Function:
-			return value, nil
-		case *ssa.MakeClosure:
-			return closureFunction(value), value
-		}
-	}
-	return nil, nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // Each call gets a frame of its own, and a call tree can be exponential. Past
-// this many, calls of one function share a frame: still safe, but less exact.
+// this many, calls of one function share a frame, which is less exact.
 const maxFrames = 5000
 
 // A frame is one function as reached by one chain of calls.
@@ -16,18 +16,24 @@ type frame struct {
 	caller    site
 	registers []*cell
 	made      map[*step]*cell
-	callees   map[callKey]*frame
-}
-
-type callKey struct {
-	step   *step
-	callee *body
+	calls     map[*step][]*frame
+	events    map[*step][]*event
+	guesses   int  // how many calls in the chain went to a mere candidate
+	locks     bool // it takes a lock that outlives the attempt
 }
 
 // A site is a step in a frame. The root's caller is the zero site.
 type site struct {
 	frame *frame
+	block *block
 	step  *step
+}
+
+func (at site) locked() bool { return at.frame != nil && (at.frame.locks || at.frame.caller.locked()) }
+
+// failing holds if the site's function, or one of its callers, goes on to return an error.
+func (at site) failing() bool {
+	return at.frame != nil && (!at.block.Succeeds || at.frame.caller.failing())
 }
 
 func (f *frame) get(r register) *cell {
@@ -59,38 +65,52 @@ func (at site) allocated() *cell {
 type walk struct {
 	memory
 	code     *program
+	root     root
+	tx       *cell // the attempt's transaction, in whatever form the root is handed it
 	frames   []*frame
 	latest   map[*body]*frame
 	globals  map[string]*cell
+	events   []*event
 	findings []finding
 }
 
 // walkFrom repeats every step that the root can reach until no pointer has a
-// new target, and returns the findings of the last round.
+// new target, and judges what the last round did.
 func walkFrom(code *program, start root) []finding {
-	w := &walk{code: code, latest: map[*body]*frame{}, globals: map[string]*cell{}}
-	entry := code.Bodies[functionName(start.fn)]
+	if start.fn == nil {
+		return nil
+	}
+	entry := code.body(code.nameOf(start.fn))
 	if entry == nil {
 		return nil
 	}
-	closure := w.closureCell(start.fn, start.closure, map[ssa.Value]bool{})
-	w.bind(w.newFrame(entry, site{}), closure, start.arguments())
+	w := &walk{code: code, root: start, tx: opaqueCell(), latest: map[*body]*frame{}, globals: map[string]*cell{}}
+	closure := w.closureCell(start.fn, start.closure, map[ssa.Value]*cell{})
+	w.bind(w.newFrame(entry, site{}), closure, w.arguments())
 	for w.changed {
-		w.changed, w.findings = false, nil
+		w.changed, w.findings, w.events = false, nil, nil
 		for i := 0; i < len(w.frames); i++ { //nolint:intrange // calls add frames meanwhile
 			f := w.frames[i]
-			for j := range f.body.Steps {
-				w.perform(site{f, &f.body.Steps[j]})
+			clear(f.events)
+			for j := range f.body.Blocks {
+				b := &f.body.Blocks[j]
+				if len(f.get(b.Unless).targets) > 0 {
+					continue
+				}
+				for k := range b.Steps {
+					w.perform(site{f, b, &b.Steps[k]})
+				}
 			}
 		}
 	}
+	w.judgeState()
 	return w.findings
 }
 
 func (w *walk) newFrame(b *body, caller site) *frame {
 	f := &frame{
 		body: b, caller: caller, registers: make([]*cell, b.Registers),
-		made: map[*step]*cell{}, callees: map[callKey]*frame{},
+		made: map[*step]*cell{}, calls: map[*step][]*frame{}, events: map[*step][]*event{},
 	}
 	w.frames, w.latest[b], w.changed = append(w.frames, f), f, true
 	return f
@@ -104,6 +124,8 @@ func (w *walk) perform(at site) {
 		w.point(to, at.allocated())
 	case opGlobal:
 		w.point(to, w.global(s.Name))
+	case opTx:
+		w.point(to, w.tx)
 	case opCopy:
 		w.assign(to, from)
 	case opField:
@@ -116,11 +138,12 @@ func (w *walk) perform(at site) {
 		}
 	case opLoad:
 		for _, target := range from.targets {
+			w.record(event{at: at, cell: target, access: s.Access})
 			w.assign(to, target)
 		}
 	case opStore:
 		for _, target := range to.targets {
-			w.touch(at, target, writes)
+			w.record(event{at: at, cell: target, access: s.Access})
 			w.assign(target, from)
 		}
 	case opClosure:
@@ -141,35 +164,59 @@ func (w *walk) perform(at site) {
 				w.assign(to, box)
 			}
 		}
-	case opReceive:
-		for _, channel := range from.targets {
-			w.touch(at, channel, receives)
-		}
-	case opEffect:
-		w.findings = append(w.findings, finding{at: at, message: s.Name})
+	case opChannel:
+		w.useChannel(at, from)
+	case opGo:
+		w.effect(at, harm, startsGoroutine, nil)
 	case opCall:
-		w.callFunction(call{at, at.frame.all(s.Args), to}, &cell{function: s.Name})
+		w.callFunction(w.newCall(at), &cell{function: s.Name})
 	case opCallValue:
-		w.callValue(call{at, at.frame.all(s.Args), to}, from)
+		w.callValue(w.newCall(at), from)
 	case opInvoke:
-		w.invoke(call{at, at.frame.all(s.Args), to}, from)
+		w.invoke(w.newCall(at), from)
+	}
+}
+
+func (w *walk) useChannel(at site, channel *cell) {
+	switch v := outsideOf(channel); {
+	case at.step.Name == "" && v != nil:
+		w.effect(at, harm, receives(v.name), v)
+	case v != nil:
+		w.effect(at, harm, at.step.Name, v)
+	case at.step.Name != "":
+		w.effect(at, breach, at.step.Name, nil)
 	}
 }
 
 func (w *walk) global(name string) *cell {
 	if w.globals[name] == nil {
-		c := opaqueCell()
-		if !slices.Contains(harmlessGlobals, name) {
-			c.outside, c.global = "package-level variable "+shortName(name), true
+		w.globals[name] = outsideCell(&variable{name: "package-level variable " + shortName(name), global: true})
+		if slices.Contains(harmlessGlobals, name) {
+			w.globals[name] = opaqueCell()
 		}
-		w.globals[name] = c
 	}
 	return w.globals[name]
 }
 
-// touch records a finding if target outlives the attempt.
-func (w *walk) touch(at site, target *cell, message func(state string) string) {
-	if target.outside != "" {
-		w.findings = append(w.findings, finding{at: at, message: message(target.outside), passedIn: !target.global})
+// outsideOf returns a variable from before the attempt that value may lead to, or nil.
+func outsideOf(value *cell) *variable {
+	for _, target := range value.targets {
+		if target.outside != nil {
+			return target.outside
+		}
 	}
+	return value.outside
+}
+
+func (w *walk) record(e event) {
+	if e.cell.outside != nil && e.access != moves {
+		kept := e
+		w.events = append(w.events, &kept)
+		e.at.frame.events[e.at.step] = append(e.at.frame.events[e.at.step], &kept)
+	}
+}
+
+// effect notes something that a rollback does not undo. on is the state that it depends on, if any.
+func (w *walk) effect(at site, l level, message string, on *variable) {
+	w.findings = append(w.findings, finding{at: at, level: w.effectLevel(at, l), message: message, passedIn: on != nil && !on.global})
 }

@@ -1,11 +1,23 @@
 package retrycheck
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
+
+// A candidate for an interface calls further interfaces, and soon the walk
+// would cover the whole program.
+const maxGuesses = 2
 
 type call struct {
-	at     site
-	args   []*cell
-	result *cell
+	at      site
+	args    []*cell
+	result  *cell
+	guessed bool // the callee is one of several candidates
+}
+
+func (w *walk) newCall(at site) call {
+	return call{at: at, args: at.frame.all(at.step.Args), result: at.frame.get(at.step.To)}
 }
 
 func (c call) withReceiver(receiver *cell) call {
@@ -15,12 +27,12 @@ func (c call) withReceiver(receiver *cell) call {
 
 func (w *walk) callFunction(c call, closure *cell) {
 	name := closure.function
-	callee := w.code.Bodies[name]
+	callee := w.code.body(name)
 	if callee == nil || modelled(name) {
 		w.callLibrary(c, name)
 		return
 	}
-	f := w.frameFor(c.at, callee)
+	f := w.frameFor(c, callee)
 	w.bind(f, closure, c.args)
 	w.assign(c.result, f.get(callee.Result))
 }
@@ -36,9 +48,14 @@ func (w *walk) bind(f *frame, closure *cell, args []*cell) {
 	}
 }
 
-func (w *walk) frameFor(at site, callee *body) *frame {
-	key := callKey{at.step, callee}
-	f := at.frame.callees[key]
+func (w *walk) frameFor(c call, callee *body) *frame {
+	at := c.at
+	for _, f := range at.frame.calls[at.step] {
+		if f.body == callee {
+			return f
+		}
+	}
+	var f *frame
 	for active := at.frame; f == nil && active != nil; active = active.caller.frame {
 		if active.body == callee {
 			f = active // recursion
@@ -49,44 +66,95 @@ func (w *walk) frameFor(at site, callee *body) *frame {
 	}
 	if f == nil {
 		f = w.newFrame(callee, at)
+		f.guesses = at.frame.guesses
+		if c.guessed {
+			f.guesses++
+		}
 	}
-	at.frame.callees[key] = f
+	at.frame.calls[at.step] = append(at.frame.calls[at.step], f)
 	return f
 }
 
+// passesTx holds if the callee is handed the transaction, and so is taken to work in it.
+func (w *walk) passesTx(c call) bool {
+	return c.at.step.has(passesTx) || slices.ContainsFunc(c.args, func(arg *cell) bool { return arg.points[w.tx] })
+}
+
 func (w *walk) callValue(c call, value *cell) {
+	s := c.at.step
 	for _, target := range value.targets {
 		if target.function != "" {
 			w.callFunction(c, target)
 			continue
 		}
-		if !c.at.step.Trusted {
-			w.touch(c.at, target, hidesFunction)
+		if v := target.outside; v != nil && !w.passesTx(c) && !s.has(clock) {
+			w.effect(c.at, w.guess(c, s.Method, false), hidesFunction(v.name), v)
 		}
+		w.callHandlers(c)
 		w.callUnseen(c)
+	}
+}
+
+// callHandlers follows the functions that are trusted with working state. What
+// they captured is judged where they are written.
+func (w *walk) callHandlers(c call) {
+	if c.at.step.Handler == "" {
+		return
+	}
+	bodies := w.code.opened[c.at.frame.body.Package]
+	for _, name := range slices.Sorted(maps.Keys(bodies)) {
+		if handler := bodies[name]; handler.Handler == c.at.step.Handler {
+			w.bind(w.frameFor(c, handler), w.tx, c.args)
+		}
 	}
 }
 
 func (w *walk) invoke(c call, receiver *cell) {
 	s := c.at.step
-	for _, box := range receiver.targets {
-		if method, known := w.code.Methods[box.dynamicType][s.Method]; known {
-			w.callFunction(c.withReceiver(box), &cell{function: method})
-			continue
-		}
-		for _, method := range s.Implementations {
-			w.callFunction(c.withReceiver(box), &cell{function: method})
-		}
-		if len(s.Implementations) > 0 || lookUp(s.Name) != nil {
-			continue
-		}
-		if !s.Trusted {
-			w.touch(c.at, box, hidesMethod(s.Name))
-		}
-		w.callUnseen(c)
+	// A helper may return the transaction if there is one, and else the pool. There is one.
+	if slices.ContainsFunc(receiver.targets, func(box *cell) bool { return box.points[w.tx] }) {
+		receiver = &cell{targets: slices.DeleteFunc(slices.Clone(receiver.targets), func(box *cell) bool {
+			return !box.points[w.tx] && outsideOf(box) != nil && isDatabase(w.code.methodOf(box.dynamicType, s.Method))
+		})}
 	}
-	if lookUp(s.Name) != nil {
+	known := lookUp(s.Name) != nil
+	for _, box := range receiver.targets {
+		method := w.code.methodOf(box.dynamicType, s.Method)
+		switch {
+		case method != "" && (!known || w.code.body(method) != nil || lookUp(method) != nil):
+			w.callFunction(c.withReceiver(box), &cell{function: method})
+		case known:
+			w.callLibrary(c.withReceiver(&cell{targets: []*cell{box}}), s.Name)
+		default:
+			w.invokeUnknown(c, box)
+		}
+	}
+	if known && len(receiver.targets) == 0 {
 		w.callLibrary(c.withReceiver(receiver), s.Name)
+	}
+}
+
+// invokeUnknown calls a method of a value whose type is out of sight.
+func (w *walk) invokeUnknown(c call, box *cell) {
+	s, v := c.at.step, box.outside
+	var candidates []string
+	if s.has(sealed) || (v != nil || s.Handler != "") && c.at.frame.guesses < maxGuesses {
+		candidates = w.code.implementationsOf(s.Interface, s.Method)
+	}
+	for _, method := range candidates {
+		guess := c.withReceiver(box)
+		guess.guessed = !s.has(sealed)
+		w.callFunction(guess, &cell{function: method})
+	}
+	if s.has(sealed) && len(candidates) > 0 {
+		return
+	}
+	if v != nil && !w.passesTx(c) && !s.has(clock) {
+		w.effect(c.at, w.guess(c, s.Method, len(candidates) > 0 || c.at.frame.guesses > 0), hidesMethod(s.Name, v.name), v)
+	}
+	if len(candidates) == 0 {
+		w.useStreams(c, s.Name)
+		w.callUnseen(c)
 	}
 }
 
@@ -99,67 +167,19 @@ func (w *walk) callUnseen(c call) {
 	}
 	w.point(c.result, returned)
 	fresh := returned.targets[0]
-	for _, index := range c.at.step.Callbacks {
-		for _, callback := range c.at.frame.get(c.at.step.Args[index]).targets {
-			if body := w.code.Bodies[callback.function]; body != nil {
-				f := w.frameFor(c.at, body)
+	for index, arg := range c.at.step.Args {
+		if c.at.step.Roles[index] != callback {
+			continue
+		}
+		for _, callback := range c.at.frame.get(arg).targets {
+			if body := w.code.body(callback.function); body != nil {
+				f := w.frameFor(c, body)
 				w.bind(f, callback, slices.Repeat([]*cell{fresh}, len(body.Params)))
 				w.assign(returned, f.get(body.Result))
-			} else if rule := lookUp(callback.function); rule != nil && rule.effect != "" {
-				w.findings = append(w.findings, finding{at: c.at, message: callsOut(callback.function, rule.effect)})
-			}
-			w.touch(c.at, callback, hidesFunction)
-		}
-	}
-}
-
-func (w *walk) callLibrary(c call, name string) {
-	rule := lookUp(name)
-	switch {
-	case rule == nil:
-		w.findings = append(w.findings, finding{at: c.at, message: callsUnknown(name)})
-		return
-	case rule.effect != "":
-		w.findings = append(w.findings, finding{at: c.at, message: callsOut(name, rule.effect)})
-		return
-	}
-	if written := rule.writes.of(c.args); written != nil {
-		w.overwrite(c.at, written, name, rule.each)
-	}
-	if aliased := rule.returns.of(c.args); aliased != nil {
-		w.assign(c.result, aliased)
-	}
-	if cloned := rule.clones.of(c.args); cloned != nil {
-		for _, original := range cloned.targets {
-			w.assign(c.at.allocated(), original)
-		}
-		w.point(c.result, c.at.allocated())
-		return
-	}
-	w.callUnseen(c)
-}
-
-// writingMethods are those through which a library writes to an interface.
-var writingMethods = []string{"Write", "Swap", "Push", "Pop", "Scan", "UnmarshalJSON", "UnmarshalText"}
-
-// overwrite notes a library's write to what pointer points to, or with each,
-// to what the elements of that slice point to.
-func (w *walk) overwrite(at site, pointer *cell, name string, each bool) {
-	for _, target := range pointer.targets {
-		if each && target.outside == "" {
-			w.overwrite(at, target, name, false)
-			continue
-		}
-		w.touch(at, target, writesThrough(name))
-		if target.dynamicType == "" {
-			continue
-		}
-		for _, boxed := range target.targets {
-			w.touch(at, boxed, writesThrough(name))
-		}
-		for _, method := range writingMethods {
-			if function := w.code.Methods[target.dynamicType][method]; w.code.Bodies[function] != nil {
-				w.bind(w.frameFor(at, w.code.Bodies[function]), nil, []*cell{target})
+			} else if rule := lookUp(callback.function); rule != nil && rule.effect != nil {
+				w.effect(c.at, rule.effect.level, callsOut(callback.function, rule.effect), nil)
+			} else if v := callback.outside; v != nil {
+				w.effect(c.at, doubt, hidesFunction(v.name), v)
 			}
 		}
 	}

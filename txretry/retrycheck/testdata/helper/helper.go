@@ -2,7 +2,11 @@
 package helper
 
 import (
+	"context"
 	"iter"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/txretry"
 	"github.com/purchased/purchased/txretry/retrycheck/testdata/deep"
@@ -47,4 +51,23 @@ var cache = map[string]int{}
 func Cached(name string) int {
 	cache[name] = len(name) //retrycheck:ignore the value is the same each time
 	return cache[name]
+}
+
+// Queries has the shape of what sqlc generates.
+type Queries struct{ db DBTX }
+
+type DBTX interface {
+	Exec(context.Context, string, ...any) (pgconn.CommandTag, error)
+}
+
+func New(db DBTX) *Queries { return &Queries{db} }
+
+func (q *Queries) Insert(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, "insert into t default values")
+	return err
+}
+
+func InTx(ctx context.Context, pool *pgxpool.Pool, fn func(*Queries) error) error {
+	_, err := txretry.Run(ctx, pool, func(_ context.Context, tx *txretry.Tx) (any, error) { return nil, fn(New(tx)) })
+	return err
 }

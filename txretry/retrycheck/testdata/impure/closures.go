@@ -44,13 +44,13 @@ type mailer interface{ Send(to string) error }
 // The cases share these parameters, which each closure captures.
 func cases(ctx Ctx, pool *pgxpool.Pool,
 	n int, names []string, lines []line, pointers []*line, byName map[string]int, first *line,
-	tally *helper.Tally, hits *atomic.Int64, events chan int, mail mailer, hook func(), sum *big.Int,
+	tally *helper.Tally, hits *atomic.Int64, events chan int, mail mailer, hooks struct{ sold func() }, sum *big.Int,
 	buffer *bytes.Buffer, seen *sync.Map, sales metric.Int64Counter, sold prometheus.Counter,
 	channel *amqp091.Channel, plain pgx.Tx, slots *semaphore.Weighted, boxed any,
 ) {
 	// A counter.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		n++ // want `^writes to captured variable n on every attempt: keep it local and return it from the closure$`
+		n++ // want `^writes to captured variable n, and the next attempt starts from that value: reset it at the top of the closure, or keep it local$`
 		return nil, nil
 	})
 
@@ -62,7 +62,7 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 
 	// An append into spare capacity.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		return append(names, "a"), nil // want `writes to captured variable names`
+		return append(names, "a"), nil // doubt `writes to captured variable names`
 	})
 
 	// A map write.
@@ -154,7 +154,7 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 
 	// A buffer behind an encoder.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		return nil, json.NewEncoder(buffer).Encode(1) // want `captured variable buffer with json.Encoder.Encode`
+		return nil, json.NewEncoder(buffer).Encode(1) // want `captured variable buffer with json.NewEncoder`
 	})
 
 	// A big number.
@@ -163,15 +163,15 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 		return nil, nil
 	})
 
-	// A scan.
+	// A scan into an input.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		return nil, tx.QueryRow(ctx, "select 1").Scan(&n) // want `captured variable n with pgx.Row.Scan`
+		return nil, tx.QueryRow(ctx, "select $1", n).Scan(&n) // want `captured variable n with pgx.Row.Scan, and the next`
 	})
 
 	// A scan in a callback.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
 		tx.Queue("select 1").QueryRow(func(row pgx.Row) error {
-			return row.Scan(&first.count) // want `captured variable first with pgx.Row.Scan`
+			return row.Scan(&first.count) // doubt `captured variable first with pgx.Row.Scan`
 		})
 		return nil, nil
 	})
@@ -179,12 +179,12 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 	// ForEachRow.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
 		rows, _ := tx.Query(ctx, "select 1")
-		return pgx.ForEachRow(rows, []any{&n}, func() error { return nil }) // want `captured variable n with pgx.ForEachRow`
+		return pgx.ForEachRow(rows, []any{&first.count}, func() error { return nil }) // doubt `captured variable first with pgx.ForEachRow`
 	})
 
 	// Unmarshalling.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		return nil, json.Unmarshal(nil, first) // want `captured variable first with json.Unmarshal`
+		return nil, json.Unmarshal(nil, first) // doubt `captured variable first with json.Unmarshal`
 	})
 
 	// Sorting.
@@ -239,7 +239,7 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 
 	// A deferred write.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		defer func() { n = 0 }() // want `writes to captured variable n`
+		defer func() { n *= 2 }() // want `writes to captured variable n`
 		return nil, nil
 	})
 
@@ -319,7 +319,7 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 
 	// Mail, two packages away.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		return nil, helper.Notify("a") // want `^smtp.SendMail sends mail on every attempt: write an outbox row.*\n.*\n\tin helper.Notify .*\n\tin deep.Mail `
+		return nil, helper.Notify("a") // want `^smtp.SendMail sends mail on every attempt: do it after the commit.*\n.*\n\tin helper.Notify .*\n\tin deep.Mail `
 	})
 
 	// A broker.
@@ -351,7 +351,7 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 
 	// Another transaction.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		return plain.Exec(ctx, "select 1") // want `captured variable plain with pgx.Tx.Exec`
+		return plain.Exec(ctx, "select 1") // want `pgx.Tx.Exec uses another transaction`
 	})
 
 	// A nested Run.
@@ -371,7 +371,7 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 
 	// A captured function.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		hook() // want `calls a function value in captured variable hook`
+		hooks.sold() // want `calls a function value in captured variable hooks`
 		return nil, nil
 	})
 
@@ -389,7 +389,7 @@ func cases(ctx Ctx, pool *pgxpool.Pool,
 
 	// An unknown library.
 	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
-		return slots.TryAcquire(1), nil // want `semaphore.Weighted.TryAcquire of an unknown library`
+		return slots.TryAcquire(1), nil // doubt `semaphore.Weighted.TryAcquire of an unknown library`
 	})
 
 	// A helper that takes the Tx has its own report.

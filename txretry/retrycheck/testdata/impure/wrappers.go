@@ -1,0 +1,77 @@
+package impure
+
+import (
+	"context"
+	"os"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/purchased/purchased/txretry"
+	"github.com/purchased/purchased/txretry/retrycheck/testdata/helper"
+)
+
+type account struct{ balance int }
+
+type debitor interface{ Debit(*Tx, *account) }
+
+type till struct{}
+
+func (till) Debit(_ *Tx, a *account) { a.balance -= 30 }
+
+var fees = []func(*Tx, *account){func(_ *Tx, a *account) { a.balance-- }}
+
+func workingState(ctx Ctx, pool *pgxpool.Pool, d debitor, a *account) {
+	txretry.Run(ctx, pool, func(_ Ctx, tx *Tx) (any, error) {
+		d.Debit(tx, a) // want `writes to captured variable a, and the next attempt`
+		d.Debit(tx, &account{})
+		return nil, nil
+	})
+	txretry.Run(ctx, pool, func(_ Ctx, tx *Tx) (any, error) {
+		fees[0](tx, a) // want `writes to captured variable a, and the next attempt`
+		return nil, nil
+	})
+}
+
+func throughWrapper(ctx Ctx, pool *pgxpool.Pool, n int) {
+	helper.InTx(ctx, pool, func(q *helper.Queries) error {
+		n++ // want `writes to captured variable n`
+		return q.Insert(ctx)
+	})
+	helper.InTx(ctx, pool, func(*helper.Queries) error {
+		return helper.New(pool).Insert(ctx) // want `pgxpool.Pool.Exec reaches the database`
+	})
+	helper.InTx(ctx, pool, func(q *helper.Queries) error {
+		steps := 0
+		step := func(*Tx) { steps++ }
+		step(nil)
+		return q.Insert(ctx)
+	})
+}
+
+type txKey struct{}
+
+func withTx(ctx Ctx, pool *pgxpool.Pool, fn func(Ctx) error) error {
+	_, err := txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
+		return nil, fn(context.WithValue(ctx, txKey{}, tx))
+	})
+	return err
+}
+
+type executor interface {
+	Exec(Ctx, string, ...any) (pgconn.CommandTag, error)
+}
+
+func executorOf(ctx Ctx, pool *pgxpool.Pool) executor {
+	if tx, ok := ctx.Value(txKey{}).(*Tx); ok {
+		return tx
+	}
+	return pool
+}
+
+func throughContext(ctx Ctx, pool *pgxpool.Pool) {
+	withTx(ctx, pool, func(ctx Ctx) error {
+		executorOf(ctx, pool).Exec(ctx, "delete from t")
+		return os.Remove("") // want `os.Remove touches files`
+	})
+}

@@ -1,0 +1,3 @@
+package status
+
+func Error(int, string) error { return nil }
