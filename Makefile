@@ -31,7 +31,7 @@ lint:
 	go build -o bin/retrycheck ./txretry/cmd/retrycheck
 	set -e; for module in . bench; do (cd $$module; \
 		go vet ./...; \
-		go vet -vettool="$(CURDIR)/bin/retrycheck" ./...; \
+		go vet -vettool="$(CURDIR)/bin/retrycheck" -strict ./...; \
 		golangci-lint run --config "$(CURDIR)/.golangci.yml" ./...); \
 	done
 
