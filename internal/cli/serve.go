@@ -14,6 +14,7 @@ type serveCommand struct {
 
 func (c *serveCommand) Run(ctx context.Context, env *Env) error {
 	log := slog.New(slog.NewJSONHandler(env.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
+	slog.SetDefault(log)
 	running, err := service.New(ctx, c.Config, env.Build, log)
 	if err != nil {
 		return err
