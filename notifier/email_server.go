@@ -5,12 +5,18 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"net/mail"
 	"net/url"
 	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"golang.org/x/net/idna"
 )
 
 // An SMTPServer is where receipts are handed in, and whom they are from.
@@ -20,6 +26,7 @@ type SMTPServer struct {
 	tls           *tls.Config   // nil for tls=off
 	implicitTLS   bool          // else STARTTLS
 	from          *mail.Address
+	ehloName      string
 }
 
 // ParseSMTPURL reads smtp://user:password@host:port?from=shop@example.com, or
@@ -42,8 +49,8 @@ func ParseSMTPURL(text string) (*SMTPServer, error) {
 		return nil, errors.New("its port must be from 1 to 65535")
 	}
 	for name, values := range options {
-		if name != "from" && name != "tls" && name != "ca" || len(values) > 1 {
-			return nil, errors.New("its options are from, tls and ca, each at most once")
+		if !slices.Contains([]string{"from", "tls", "ca", "ehlo"}, name) || len(values) > 1 {
+			return nil, errors.New("its options are from, tls, ca and ehlo, each at most once")
 		}
 	}
 	server := &SMTPServer{
@@ -53,10 +60,39 @@ func ParseSMTPURL(text string) (*SMTPServer, error) {
 	if server.from, err = mail.ParseAddress(options.Get("from")); err != nil {
 		return nil, errors.New("it needs the sender's address, as in ?from=shop@example.com")
 	}
+	if server.from.Address, err = withASCIIDomain(server.from.Address); err != nil {
+		return nil, errors.New("the sender's domain is no valid domain name")
+	}
+	// Not the host's name: in a container it has no domain, and strict servers refuse that.
+	server.ehloName = cmp.Or(options.Get("ehlo"), domainOf(server.from.Address))
+	if !ehloSyntax.MatchString(server.ehloName) {
+		return nil, errors.New("ehlo must be a host name in ASCII, or an address in square brackets")
+	}
 	if server.tls, err = server.security(options); err != nil {
 		return nil, err
 	}
 	return server, nil
+}
+
+var ehloSyntax = regexp.MustCompile(`^([\w.-]+|\[[\w.:]+\])$`)
+
+func domainOf(address string) string { return address[strings.LastIndexByte(address, '@')+1:] }
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+// withASCIIDomain writes an international domain as punycode, which every server takes.
+func withASCIIDomain(address string) (string, error) {
+	domain := domainOf(address)
+	if isASCII(domain) {
+		return address, nil
+	}
+	punycode, err := idna.Lookup.ToASCII(domain)
+	if err != nil {
+		return "", fmt.Errorf("the address has no valid domain name: %w", err)
+	}
+	return strings.TrimSuffix(address, domain) + punycode, nil
 }
 
 func (s *SMTPServer) security(options url.Values) (*tls.Config, error) {

@@ -26,6 +26,7 @@ func TestParseSMTPURLNamesTheFaultButNotThePassword(t *testing.T) {
 		"smtp://shop:secret@host?from=a@b&tls=off":        "in the clear",
 		"smtp://shop:secret@host?from=a@b&tls=false":      "only be off",
 		"smtp://shop:secret@host?from=a@b&ca=missing.pem": "PEM",
+		"smtp://host?from=a@b&ehlo=a%0D%0AQUIT":           "ehlo must",
 		"smtps://host?from=a@b&tls=off":                   "smtps",
 	} {
 		_, err := ParseSMTPURL(url)

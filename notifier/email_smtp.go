@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net"
 	"net/textproto"
+	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/wneessen/go-mail"
 	"github.com/wneessen/go-mail/smtp"
@@ -22,9 +22,6 @@ const (
 	// Covers the greeting, TLS and signing in.
 	smtpConnectTimeout = 20 * time.Second
 	quitTimeout        = time.Second
-
-	replyShuttingDown = 421
-	replySignInFirst  = 530
 )
 
 // An smtpSession is one connection, opened when needed and kept while there is work.
@@ -35,6 +32,11 @@ type smtpSession struct {
 }
 
 func (s *smtpSession) send(ctx context.Context, to Address, event outbox.Event) (EmailOutcome, error) {
+	mailbox, err := withASCIIDomain(string(to))
+	if err != nil {
+		return EmailFailed, err
+	}
+	to = Address(mailbox)
 	message, err := s.server.compose(to, event)
 	if err != nil {
 		return EmailFailed, err
@@ -54,8 +56,14 @@ func (s *smtpSession) send(ctx context.Context, to Address, event outbox.Event) 
 
 // transact goes command by command, because whose fault a failure is depends on where it came.
 func (s *smtpSession) transact(to Address, message *mail.Msg) (EmailOutcome, error) {
-	if international, _ := s.client.Extension("SMTPUTF8"); !international && strings.ContainsFunc(string(to), beyondASCII) {
-		return EmailFailed, errors.New("the address is not ASCII, and the mail server does not offer SMTPUTF8")
+	// A mail that asks for SMTPUTF8 bounces at any later server without it.
+	asciiFrom, asciiTo := isASCII(s.server.from.Address), isASCII(string(to))
+	s.client.SkipSMTPUTF8(asciiFrom && asciiTo)
+	switch offered, _ := s.client.Extension("SMTPUTF8"); {
+	case !offered && !asciiFrom:
+		return EmailPostponed, errors.New("the sender's address is not ASCII before the @, and the mail server does not offer SMTPUTF8")
+	case !offered && !asciiTo:
+		return EmailFailed, errors.New("the address is not ASCII before the @, and the mail server does not offer SMTPUTF8")
 	}
 	from, err := message.GetSender(false)
 	if err != nil {
@@ -68,49 +76,30 @@ func (s *smtpSession) transact(to Address, message *mail.Msg) (EmailOutcome, err
 		return EmailPostponed, fmt.Errorf("MAIL FROM: %w", err) // the same for every receipt
 	}
 	if err := s.client.Rcpt("<" + string(to) + ">"); err != nil {
-		return verdict(err, EmailPostponed), fmt.Errorf("RCPT TO: %w", err)
+		return outcomeOf(err, beforeMessage), fmt.Errorf("RCPT TO: %w", err)
 	}
 	data, err := s.client.Data()
 	if err == nil {
 		_, err = message.WriteTo(data)
 	}
 	if err != nil {
-		return verdict(err, EmailPostponed), fmt.Errorf("DATA: %w", err)
+		return outcomeOf(err, beforeMessage), fmt.Errorf("DATA: %w", err)
 	}
 	if err := data.Close(); err != nil {
-		// With no answer the mail may have arrived. Spending an attempt bounds the duplicates.
-		return verdict(err, EmailDeferred), fmt.Errorf("after the final dot: %w", err)
+		return outcomeOf(err, afterMessage), fmt.Errorf("after the final dot: %w", err)
 	}
 	return EmailSent, nil
-}
-
-func beyondASCII(r rune) bool { return r > unicode.MaxASCII }
-
-// verdict is what the server's reply means for this receipt.
-func verdict(err error, unanswered EmailOutcome) EmailOutcome {
-	var reply *textproto.Error
-	switch {
-	case !errors.As(err, &reply):
-		return unanswered
-	case reply.Code == replyShuttingDown || reply.Code == replySignInFirst:
-		return EmailPostponed
-	case reply.Code >= 500:
-		return EmailFailed
-	default:
-		return EmailDeferred
-	}
 }
 
 func (s *smtpSession) connect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, smtpConnectTimeout)
 	defer cancel()
-	// Dialled here, because go-mail neither watches ctx after dialling nor closes a socket that fails.
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", s.server.address)
 	if err != nil {
 		return err
 	}
 	keepOpen := severOnEnd(ctx, socket)
-	client, err := s.server.greet(ctx, socket)
+	client, err := s.server.greet(socket)
 	if err != nil {
 		return err
 	}
@@ -135,34 +124,56 @@ func (s *smtpSession) quit() {
 }
 
 // greet secures the connection and signs in.
-func (s *SMTPServer) greet(ctx context.Context, socket net.Conn) (*smtp.Client, error) {
-	options := []mail.Option{
-		mail.WithTimeout(smtpConnectTimeout),
-		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return socket, nil }),
+func (s *SMTPServer) greet(socket net.Conn) (*smtp.Client, error) {
+	if s.implicitTLS {
+		socket = tls.Client(socket, s.tls)
 	}
-	switch {
-	case s.tls == nil:
-		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
-	case s.implicitTLS:
-		// Under this policy go-mail notices that the connection is encrypted already.
-		socket, options = tls.Client(socket, s.tls), append(options, mail.WithTLSPolicy(mail.TLSOpportunistic))
-	default:
-		options = append(options, mail.WithTLSPolicy(mail.TLSMandatory), mail.WithTLSConfig(s.tls))
-	}
-	if s.account != nil {
-		password, _ := s.account.Password()
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(s.account.Username()), mail.WithPassword(password))
-	}
-	mailer, err := mail.NewClient(s.host, options...)
+	client, err := smtp.NewClient(socket, s.host)
 	if err != nil {
 		return nil, err
 	}
-	client, err := mailer.DialToSMTPClientWithContext(ctx)
-	if reply := new(textproto.Error); s.account != nil && errors.As(err, &reply) {
-		// The reply's text may repeat the credentials.
-		return nil, fmt.Errorf("it answered %d before the sign-in was complete; 535 means a wrong user or password", reply.Code)
+	if err := client.Hello(s.ehloName); err != nil {
+		return nil, err
 	}
-	return client, err
+	if s.tls != nil && !s.implicitTLS {
+		if err := client.StartTLS(s.tls); err != nil {
+			return nil, fmt.Errorf("STARTTLS: %w", err)
+		}
+	}
+	if s.account == nil {
+		return client, nil
+	}
+	return client, s.signIn(client)
+}
+
+// signIn always runs under TLS. So PLAIN and LOGIN come first: a server that
+// keeps hashed passwords often offers the others, and cannot verify them.
+func (s *SMTPServer) signIn(client *smtp.Client) error {
+	user := s.account.Username()
+	password, _ := s.account.Password()
+	_, offered := client.Extension("AUTH")
+	for _, mechanism := range []struct {
+		name string
+		auth smtp.Auth
+	}{
+		{"PLAIN", smtp.PlainAuth("", user, password, s.host, false)},
+		{"LOGIN", smtp.LoginAuth(user, password, s.host, false)},
+		{"SCRAM-SHA-256", smtp.ScramSHA256Auth(user, password)},
+		{"SCRAM-SHA-1", smtp.ScramSHA1Auth(user, password)},
+		{"CRAM-MD5", smtp.CRAMMD5Auth(user, password)},
+		{"NTLM", smtp.NTLMAuth(user, password, "")},
+	} {
+		if !slices.Contains(strings.Fields(strings.ToUpper(offered)), mechanism.name) {
+			continue
+		}
+		err := client.Auth(mechanism.auth)
+		if reply, refused := errors.AsType[*textproto.Error](err); refused {
+			// The reply's text may repeat the credentials.
+			return fmt.Errorf("it answered %d to AUTH %s; 535 means a wrong user or password", reply.Code, mechanism.name)
+		}
+		return err
+	}
+	return fmt.Errorf("it offers no supported way to sign in: AUTH %q", offered)
 }
 
 // compose keeps the item's name to the body, where it cannot become a header.
@@ -176,7 +187,7 @@ func (s *SMTPServer) compose(to Address, event outbox.Event) (*mail.Msg, error) 
 	message.FromMailAddress(s.from)
 	message.Subject(subject)
 	message.SetDateWithValue(event.Time)
-	message.SetMessageIDWithValue(event.ID + s.from.Address[strings.LastIndexByte(s.from.Address, '@'):])
+	message.SetMessageIDWithValue(event.ID + "@" + domainOf(s.from.Address))
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 	message.SetBodyString(mail.TypeTextPlain, fmt.Sprintf("%s\n\nPurchase: %s\n", body, trades[0].PurchaseID))
 	return message, message.To(string(to))
