@@ -31,4 +31,10 @@
 // the next read, [Tx.Flush] or COMMIT. A closure that queues its reads, flushes,
 // decides and queues its writes takes two round trips in all, once
 // the connection has prepared its statements.
+//
+// # Tracing
+//
+// On a pool with a pgx tracer, Exec, Query and QueryRow are sent alone, so that
+// the tracer times each one. What is queued stays one batch, and a tracer that
+// does not know batches sees that as one query.
 package txretry

@@ -23,9 +23,10 @@ var (
 	// transaction may or may not have committed.
 	ErrCommitUnknown = errors.New("txretry: commit outcome unknown")
 
-	errNoConnection   = errors.New("txretry: no connection")
-	errBusy           = errors.New("txretry: statement sent from a callback, or while rows are open")
-	errEndedByClosure = errors.New("txretry: the closure ended the transaction with its own SQL")
+	errNoConnection     = errors.New("txretry: no connection")
+	errBusy             = errors.New("txretry: statement sent from a callback, or while rows are open")
+	errPanicInSavepoint = errors.New("txretry: the closure went on after a panic in a savepoint")
+	errEndedByClosure   = errors.New("txretry: the closure ended the transaction with its own SQL")
 )
 
 // Transient reports whether err says that the database was away or busy, so
@@ -75,6 +76,9 @@ func isServerTrouble(err *pgconn.PgError) bool {
 	switch {
 	case slices.Contains([]string{"FATAL", "PANIC"}, cmp.Or(err.SeverityUnlocalized, err.Severity)):
 		return true // the session has ended
+	case err.Code == "57014":
+		// Cancelled or timed out, unless it is CopyFrom giving up over a bad row.
+		return err.Routine != "CopyGetData"
 	case err.Code == "0A000":
 		// A migration changed a prepared statement's result type. pgx prepares it anew.
 		return err.Routine == "RevalidateCachedQuery"
@@ -96,7 +100,7 @@ var transientStates = []string{
 	"53",    // out of disk, memory or connections
 	"55006", // object in use
 	"55P03", // lock not available
-	"57",    // shutdown, or a cancelled statement
+	"57",    // shutdown
 	"58",    // I/O error
 	"72000", // snapshot too old
 }

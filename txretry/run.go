@@ -80,7 +80,7 @@ func attempt[T any](ctx context.Context, pool *pgxpool.Pool, fn func(context.Con
 	defer tx.end(ctx)
 
 	value, err = fn(ctx, tx)
-	tx.closeRows()
+	tx.closeOpen()
 	if err == nil {
 		err = tx.commit(ctx, s.commitTimeout)
 	}

@@ -2,10 +2,8 @@ package txretry
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -13,27 +11,28 @@ import (
 	"github.com/purchased/purchased/txretry/internal/statement"
 )
 
-// A connection that cannot roll back in this time is closed, which also rolls back.
-const rollbackTimeout = 2 * time.Second
-
 // idle is the status of a connection that is in no transaction.
 const idle = 'I'
 
-// Tx is the closure's only way to the database. It cannot commit or roll back.
-// Its first failed statement fails the attempt, even if the closure ignores the
-// error. It is not safe for concurrent use, and is dead once the closure returns.
+// Tx is the closure's only way to the database. It has the statement methods of
+// a pgx.Tx, and so is a DBTX for sqlc, but it cannot commit or roll back. Its
+// first failed statement fails the attempt, even if the closure ignores the
+// error, unless a [Tx.Savepoint] contains it. It is not safe for concurrent use,
+// and is dead once the closure returns.
 type Tx struct {
-	conn    *pgx.Conn
-	attempt int
-	queued  *pgx.Batch
-	open    *rows
-	busy    bool // a batch is sent and not yet read to its end
-	ended   bool
-	failure error
+	conn       *pgx.Conn
+	tracer     pgx.QueryTracer // the connection's, or nil
+	attempt    int
+	savepoints int // how many are open
+	queued     *pgx.Batch
+	closeOpen  func() // closes the last rows or batch that the closure was given
+	busy       bool   // something is sent and not yet read to its end
+	ended      bool
+	failure    error
 }
 
 func newTx(conn *pgx.Conn, isolation pgx.TxIsoLevel, attempt int) *Tx {
-	tx := &Tx{conn: conn, attempt: attempt, queued: &pgx.Batch{}}
+	tx := &Tx{conn: conn, tracer: tracerOf(conn), attempt: attempt, queued: &pgx.Batch{}, closeOpen: func() {}}
 	tx.Queue(statement.Begin(isolation, attempt))
 	return tx
 }
@@ -41,9 +40,9 @@ func newTx(conn *pgx.Conn, isolation pgx.TxIsoLevel, attempt int) *Tx {
 // Attempt is the number of this attempt, from 1.
 func (tx *Tx) Attempt() int { return tx.attempt }
 
-// Queue buffers a statement. It is sent, in order, with the next Exec, Query,
-// QueryRow or Flush, or else with COMMIT, so its arguments must not change
-// meanwhile.
+// Queue buffers a statement. It is sent, in order, before the next statement
+// that is not queued, by Flush, or else with COMMIT, so its arguments must not
+// change meanwhile.
 //
 // To read its result, set a callback on the returned query and call Flush. A
 // callback's error fails the attempt. Callbacks still queued when the closure
@@ -63,39 +62,49 @@ func (tx *Tx) Flush(ctx context.Context) error {
 	if tx.queued.Len() == 0 || tx.ready() != nil {
 		return tx.failure
 	}
-	return tx.finish(tx.send(ctx, tx.queued.Len()))
+	return tx.send(ctx).Close()
+}
+
+// flushCallbacks flushes until no callback is left, as one may queue more.
+func (tx *Tx) flushCallbacks(ctx context.Context) {
+	hasCallback := func(query *pgx.QueuedQuery) bool { return query.Fn != nil }
+	for tx.failure == nil && slices.ContainsFunc(tx.queued.QueuedQueries, hasCallback) {
+		tx.note(tx.Flush(ctx))
+	}
 }
 
 // Exec runs a statement now, after those that are queued.
-func (tx *Tx) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	var tag pgconn.CommandTag
-	if err := tx.ready(); err != nil {
+func (tx *Tx) Exec(ctx context.Context, sql string, args ...any) (tag pgconn.CommandTag, err error) {
+	// Without arguments, pgx takes several statements, which a batch does not.
+	if tx.canJoinQueue(args) && (len(args) > 0 || !strings.Contains(sql, ";")) {
+		results := tx.sendWithQueue(ctx, &pgx.QueuedQuery{SQL: sql, Arguments: args})
+		tag, _ = results.Exec() // Close repeats the error
+		return tag, results.Close()
+	}
+	if err := tx.beginAlone(ctx, sql); err != nil {
 		return tag, err
 	}
-	tx.queueForTag(&tag, sql, args...)
-	err := tx.Flush(ctx)
-	return tag, err
+	tag, err = tx.conn.Exec(ctx, sql, args...)
+	return tag, tx.finish(err)
 }
 
 // Query runs a query now, after the statements that are queued. As in pgx, the
 // rows are never nil and report the error too, and they must be closed or read
-// to their end before the next statement is sent.
+// to their end before the next statement is sent. An error in Scan closes the
+// rows, and does not fail the attempt.
 func (tx *Tx) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
-	if err := tx.ready(); err != nil {
-		return failedRows(err)
+	var found *rows
+	if tx.canJoinQueue(args) {
+		results := tx.sendWithQueue(ctx, &pgx.QueuedQuery{SQL: sql, Arguments: args})
+		found = results.query(func(error) error { return results.Close() })
+	} else if err := tx.beginAlone(ctx, sql); err != nil {
+		return failedRows(err), err
+	} else {
+		inner, _ := tx.conn.Query(ctx, sql, args...) // the rows have the error
+		found = newRows(inner, tx.finish)
 	}
-	tx.Queue(sql, args...)
-	results := tx.send(ctx, tx.queued.Len()-1)
-	if tx.failure != nil {
-		return failedRows(tx.finish(results))
-	}
-	inner, err := results.Query()
-	if err != nil {
-		tx.note(err)
-		return failedRows(tx.finish(results))
-	}
-	tx.open = &rows{Rows: inner, tx: tx, results: results}
-	return tx.open, nil
+	tx.closeOpen = found.Close
+	return found, found.Err()
 }
 
 // QueryRow is Query for one row. Scan returns [pgx.ErrNoRows] if there is none,
@@ -105,11 +114,59 @@ func (tx *Tx) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
 	return row{found}
 }
 
-func (tx *Tx) queueForTag(tag *pgconn.CommandTag, sql string, args ...any) {
-	tx.Queue(sql, args...).Exec(func(result pgconn.CommandTag) error {
-		*tag = result
-		return nil
-	})
+// SendBatch sends a batch now, after the statements that are queued. As in pgx,
+// the results must be closed before the next statement is sent. Their Tx is nil.
+func (tx *Tx) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
+	if err := tx.ready(); err != nil {
+		return pgx.FailedBatchResults(&pgx.Batch{}, err)
+	}
+	// Copies, as pgx writes to what it sends, and the next attempt may send the same batch.
+	queries := make([]*pgx.QueuedQuery, batch.Len())
+	for i, query := range batch.QueuedQueries {
+		queries[i] = &pgx.QueuedQuery{SQL: query.SQL, Arguments: query.Arguments, Fn: query.Fn}
+	}
+	results := tx.sendWithQueue(ctx, queries...)
+	tx.closeOpen = func() { _ = results.Close() } // the Tx keeps the error
+	return results
+}
+
+// CopyFrom copies rows into a table now, after the statements that are queued.
+// Make the source inside the closure: an attempt uses it up.
+func (tx *Tx) CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, source pgx.CopyFromSource) (int64, error) {
+	if err := tx.beginAlone(ctx, "copy "+strings.Join(table, ".")); err != nil {
+		return 0, err
+	}
+	count, err := tx.conn.CopyFrom(ctx, table, columns, source)
+	return count, tx.finish(err)
+}
+
+// canJoinQueue reports whether a statement can share a round trip with those
+// that are queued. A tracer can time only a statement that is sent alone.
+func (tx *Tx) canJoinQueue(args []any) bool {
+	return tx.ready() == nil && tx.queued.Len() > 0 && tx.tracer == nil && !slices.ContainsFunc(args, isQueryOption)
+}
+
+// isQueryOption holds for the options that pgx takes only outside a batch.
+func isQueryOption(arg any) bool {
+	switch arg.(type) {
+	case pgx.QueryExecMode, pgx.QueryResultFormats, pgx.QueryResultFormatsByOID:
+		return true
+	default:
+		return false
+	}
+}
+
+// beginAlone readies the connection for a statement that is sent by itself.
+// Unless it fails, call finish after that statement.
+func (tx *Tx) beginAlone(ctx context.Context, sql string) error {
+	if tx.ready() != nil || tx.Flush(ctx) != nil {
+		return tx.failure
+	}
+	if interceptor, ok := tx.tracer.(statement.Interceptor); ok {
+		tx.note(interceptor.Intercept(ctx, tx.conn, sql))
+	}
+	tx.busy = tx.failure == nil
+	return tx.failure
 }
 
 // ready returns the reason, if any, why nothing can be sent.
@@ -120,29 +177,10 @@ func (tx *Tx) ready() error {
 	return tx.failure
 }
 
-// send sends the queue and reads its first count results. It runs the callbacks
-// itself, as pgx would let a callback's error hide the server's.
-func (tx *Tx) send(ctx context.Context, count int) pgx.BatchResults {
-	batch := tx.queued
-	tx.queued, tx.busy = &pgx.Batch{}, true
-	results := tx.conn.SendBatch(ctx, batch)
-	for _, query := range batch.QueuedQueries[:count] {
-		switch {
-		case tx.failure != nil:
-			query.Fn = nil // or closing the batch would call it
-		case query.Fn != nil:
-			tx.note(query.Fn(results))
-		default:
-			_, err := results.Exec()
-			tx.note(err)
-		}
-	}
-	return results
-}
-
-// finish reads a batch to its end and returns the attempt's failure, if any.
-func (tx *Tx) finish(results pgx.BatchResults) error {
-	tx.note(results.Close())
+// finish takes the error of what was sent, once that is read to its end, and
+// returns the attempt's failure, if any.
+func (tx *Tx) finish(err error) error {
+	tx.note(err)
 	tx.busy = false
 	if tx.conn.PgConn().TxStatus() == idle {
 		// Any further statement would commit by itself.
@@ -157,67 +195,4 @@ func (tx *Tx) note(err error) {
 	if err != nil && (tx.failure == nil || isConflict(err) && !isConflict(tx.failure)) {
 		tx.failure = err
 	}
-}
-
-func (tx *Tx) closeRows() {
-	if tx.open != nil {
-		tx.open.Close()
-	}
-}
-
-func (tx *Tx) commit(ctx context.Context, timeout time.Duration) error {
-	// A batch is sent whole: a callback could not stop a COMMIT behind it. And a
-	// callback may queue more.
-	for tx.failure == nil && slices.ContainsFunc(tx.queued.QueuedQueries, hasCallback) {
-		tx.note(tx.Flush(ctx))
-	}
-	if err := tx.ready(); err != nil {
-		return err
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	// Cancelling now would only turn a known outcome into an unknown one.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
-
-	var answer pgconn.CommandTag
-	tx.queueForTag(&answer, statement.Commit)
-	tx.note(tx.send(ctx, tx.queued.Len()).Close())
-	err := tx.failure
-	switch {
-	case answer.String() == "COMMIT":
-		return nil
-	case err == nil:
-		return pgx.ErrTxCommitRollback
-	case certainlyRolledBack(err):
-		return err
-	default:
-		return fmt.Errorf("%w: %w", ErrCommitUnknown, err)
-	}
-}
-
-func hasCallback(query *pgx.QueuedQuery) bool { return query.Fn != nil }
-
-// certainlyRolledBack holds if COMMIT never left, or the server refused it and
-// lived on. A FATAL error can come after the commit record is written.
-func certainlyRolledBack(err error) bool {
-	var (
-		unsent pgx.ErrPreprocessingBatch
-		pgErr  *pgconn.PgError
-	)
-	return errors.As(err, &unsent) || errors.As(err, &pgErr) && pgErr.SeverityUnlocalized == "ERROR"
-}
-
-// end rolls back whatever is still open. If that fails, the pool sees a
-// connection that is not idle and destroys it.
-func (tx *Tx) end(ctx context.Context) {
-	tx.closeRows()
-	tx.failure, tx.ended = pgx.ErrTxClosed, true
-	if tx.conn.IsClosed() || tx.conn.PgConn().TxStatus() == idle {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
-	defer cancel()
-	_, _ = tx.conn.Exec(ctx, "rollback")
 }

@@ -43,7 +43,14 @@ func TestIgnoredFailureStillFailsTheRun(t *testing.T) {
 		"unread rows": {func(ctx context.Context, tx *txretry.Tx) {
 			_, _ = tx.Query(ctx, "select 1 / n from generate_series(2, 0, -1) as n")
 		}, "22012"},
-		"scan":               {func(ctx context.Context, tx *txretry.Tx) { _ = tx.QueryRow(ctx, "select 'a'").Scan(new(int)) }, "scan"},
+		"copy": {func(ctx context.Context, tx *txretry.Tx) {
+			_, _ = tx.CopyFrom(ctx, pgx.Identifier{"account"}, []string{"id", "balance"}, pgx.CopyFromRows([][]any{{3, struct{}{}}}))
+		}, "encode"},
+		"unclosed batch": {func(ctx context.Context, tx *txretry.Tx) {
+			var batch pgx.Batch
+			batch.Queue(addBalance, 2, -101)
+			assert.Nil(t, tx.SendBatch(ctx, &batch).Tx())
+		}, "23514"},
 		"callback at COMMIT": {func(_ context.Context, tx *txretry.Tx) { tx.Queue("select").Exec(refuse) }, "refused"},
 		"callback queued by a callback": {func(_ context.Context, tx *txretry.Tx) {
 			tx.Queue("select").Exec(func(pgconn.CommandTag) error {

@@ -62,7 +62,8 @@ func newLender(ctx context.Context, config *pgxpool.Config, size int32) (l *lend
 	config.MaxConns, config.ConnConfig.Tracer = size, l
 	// One of these two runs as soon as Acquire has its place in the pool, before
 	// any network traffic.
-	config.BeforeConnect = func(ctx context.Context, _ *pgx.ConnConfig) error {
+	config.BeforeConnect = func(ctx context.Context, session *pgx.ConnConfig) error {
+		session.Tracer = nil // it is the pool's; txretry would send traced statements one by one
 		endTurn(ctx)
 		return nil
 	}

@@ -6,8 +6,8 @@
 //	shop := NewShop(losing.Pool, mailer)
 //	// Buy once, then expect one mail, and losing.Retries() == 2.
 //
-// The conflict comes from the server: the chosen statement is replaced by one
-// that raises SQLSTATE 40001, and the transaction really rolls back. Work on
+// The conflict comes from the server: it raises SQLSTATE 40001 in place of
+// the chosen statement, and the transaction really rolls back. Work on
 // the pool that is not in a Run is left alone.
 package txretrytest
 
@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/multitracer"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -45,11 +46,14 @@ func New(t testing.TB, base *pgxpool.Pool, options ...Option) *Pool {
 		option(r)
 	}
 	config := base.Config()
+	tracers := []pgx.QueryTracer{r}
 	if own := config.ConnConfig.Tracer; own != nil {
-		config.ConnConfig.Tracer = multitracer.New(own, r)
-	} else {
-		config.ConnConfig.Tracer = r
+		tracers = []pgx.QueryTracer{own, r}
 	}
+	config.ConnConfig.Tracer = struct {
+		*multitracer.Tracer
+		statement.Interceptor
+	}{multitracer.New(tracers...), r}
 	pool, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		t.Fatalf("txretrytest: open a pool: %v", err)
@@ -79,7 +83,8 @@ func AtStatement(n int) Option {
 	}
 }
 
-// AtSQL loses at the first statement whose text contains fragment.
+// AtSQL loses at the first statement whose text contains fragment. The text of a
+// CopyFrom is "copy " and the table's name.
 func AtSQL(fragment string) Option {
 	return func(r *rival) {
 		r.chosen = func(_ int, sql string) bool { return strings.Contains(sql, fragment) }

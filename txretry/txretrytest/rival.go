@@ -20,8 +20,7 @@ const (
 	progressKey     = "txretrytest"
 )
 
-// rival is a pgx tracer. txretry sends everything in batches, and a tracer
-// sees each batch while it can still be changed.
+// rival is a pgx tracer, which sees each statement before it is sent.
 type rival struct {
 	losses int
 	code   string
@@ -32,27 +31,38 @@ type rival struct {
 // progress is kept on the connection of an attempt that is yet to lose.
 type progress struct{ statements int }
 
-func (r *rival) TraceBatchStart(ctx context.Context, conn *pgx.Conn, data pgx.TraceBatchStartData) context.Context {
+// loses reports whether the attempt on conn is to lose at this statement.
+func (r *rival) loses(conn *pgx.Conn, sql string) bool {
 	notes := conn.PgConn().CustomData()
+	if attempt, begins := statement.Attempt(sql); begins {
+		if attempt <= r.losses {
+			notes[progressKey] = &progress{}
+		}
+		return false
+	}
+	doomed, ok := notes[progressKey].(*progress)
+	if !ok {
+		return false
+	}
+	if doomed.statements++; !r.chosen(doomed.statements, sql) {
+		return false
+	}
+	delete(notes, progressKey)
+	return true
+}
+
+func (r *rival) conflictSQL() string {
+	return fmt.Sprintf("do $$ begin raise '%s' using errcode = '%s'; end $$", conflictMessage, r.code)
+}
+
+// TraceBatchStart replaces the chosen statement of a batch.
+func (r *rival) TraceBatchStart(ctx context.Context, conn *pgx.Conn, data pgx.TraceBatchStartData) context.Context {
 	if conn.PgConn().TxStatus() == 'I' {
-		delete(notes, progressKey)
+		delete(conn.PgConn().CustomData(), progressKey) // that attempt ended before it could lose
 	}
 	for _, query := range data.Batch.QueuedQueries {
-		if attempt, begins := statement.Attempt(query.SQL); begins {
-			if attempt <= r.losses {
-				notes[progressKey] = &progress{}
-			}
-			continue
-		}
-		doomed, ok := notes[progressKey].(*progress)
-		if !ok {
-			break
-		}
-		doomed.statements++
-		if r.chosen(doomed.statements, query.SQL) {
-			query.SQL = fmt.Sprintf("do $$ begin raise '%s' using errcode = '%s'; end $$", conflictMessage, r.code)
-			query.Arguments = nil
-			delete(notes, progressKey)
+		if r.loses(conn, query.SQL) {
+			query.SQL, query.Arguments = r.conflictSQL(), nil
 		}
 	}
 	return ctx
@@ -60,16 +70,25 @@ func (r *rival) TraceBatchStart(ctx context.Context, conn *pgx.Conn, data pgx.Tr
 
 // TraceBatchEnd does the counting, as an earlier statement may fail first.
 func (r *rival) TraceBatchEnd(_ context.Context, _ *pgx.Conn, data pgx.TraceBatchEndData) {
-	var pgErr *pgconn.PgError
-	if errors.As(data.Err, &pgErr) && pgErr.Message == conflictMessage {
+	r.count(data.Err)
+}
+
+// Intercept replaces a chosen statement that is sent alone.
+func (r *rival) Intercept(ctx context.Context, conn *pgx.Conn, sql string) (err error) {
+	if r.loses(conn, sql) {
+		_, err = conn.Exec(ctx, r.conflictSQL())
+		r.count(err)
+	}
+	return err
+}
+
+func (r *rival) count(err error) {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Message == conflictMessage {
 		r.forced.Add(1)
 	}
 }
 
-// TraceQueryStart forgets an attempt that ended early: a Run's only plain
-// query is its ROLLBACK.
-func (*rival) TraceQueryStart(ctx context.Context, conn *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
-	delete(conn.PgConn().CustomData(), progressKey)
+func (*rival) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
 	return ctx
 }
 

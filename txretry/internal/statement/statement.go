@@ -1,8 +1,9 @@
-// Package statement holds the SQL with which txretry opens and ends a
-// transaction, so that txretrytest can recognise it.
+// Package statement is what txretrytest needs to know of txretry: the SQL that
+// opens and ends a transaction, and how to fail a statement.
 package statement
 
 import (
+	"context"
 	"strconv"
 	"strings"
 
@@ -28,4 +29,10 @@ func Attempt(sql string) (attempt int, ok bool) {
 	number, _, _ := strings.Cut(rest, labelEnd)
 	attempt, err := strconv.Atoi(number)
 	return attempt, labelled && err == nil
+}
+
+// An Interceptor is a tracer that can fail a statement that is sent alone. Any
+// tracer can change a batch, but pgx gives it no hold on such a statement.
+type Interceptor interface {
+	Intercept(ctx context.Context, conn *pgx.Conn, sql string) error
 }
