@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/purchased/purchased/internal/testenv"
+	"github.com/purchased/purchased/txretry"
 )
 
 const patience = 30 * time.Second
@@ -100,4 +102,22 @@ func TestOfSeveralServersOnlyAWritableOneIsUsed(t *testing.T) {
 	two.Host += "," + one.Host
 	_, err = OpenPools(t.Context(), two.String(), 1, 1)
 	assert.ErrorContains(t, err, "read only")
+}
+
+func TestTheLenderCostsATransactionNoRoundTrip(t *testing.T) {
+	t.Parallel()
+	link := testenv.NewProxy(t, testenv.DatabaseURL(t))
+	pool := openPools(t, link.URL(), 1, 1).Writes
+	var sends atomic.Int32
+	link.Inject(testenv.Fault{Match: func([]byte) bool { sends.Add(1); return false }})
+
+	for range 2 { // the first time prepares the statements
+		_, err := txretry.Run(t.Context(), pool, func(ctx context.Context, tx *txretry.Tx) (any, error) {
+			sends.Store(0) // after any ping
+			return nil, tx.QueryRow(ctx, `SELECT 1`).Scan(nil)
+		})
+		require.NoError(t, err)
+	}
+
+	assert.EqualValues(t, 2, sends.Load())
 }
