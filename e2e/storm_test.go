@@ -56,6 +56,7 @@ var hazards = []hazard{
 	{"cut a broker link", 9, func(s *storm, side int, _ *rand.Rand) func() { return cutLink(s.toBroker[side]) }},
 	{"silence a database link", 4, func(s *storm, side int, _ *rand.Rand) func() { return silenceLink(s.toDatabase[side]) }},
 	{"silence a broker link", 5, func(s *storm, side int, _ *rand.Rand) func() { return silenceLink(s.toBroker[side]) }},
+	tornBatch, serializableNeighbour, lockedMailbox, openAnalyze, readOnlySpell,
 	{"freeze the broker", 3, func(s *storm, _ int, _ *rand.Rand) func() { return freezeProcesses(s.servers.RabbitMQ.PID()) }},
 	{"kill the broker", 2, func(s *storm, _ int, _ *rand.Rand) func() {
 		require.NoError(s.t, s.servers.RabbitMQ.Kill())
