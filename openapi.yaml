@@ -552,7 +552,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /readyz:
     get:
-      summary: The database answers
+      summary: The instance can write to the database
       security: []
       responses:
         '200':
