@@ -85,7 +85,7 @@ func (a *api) route(method, path string, needed access.Level, handle echo.Handle
 
 // unboundedRoute adds a handler that limits its own time. One for GET serves HEAD too.
 func (a *api) unboundedRoute(method, path string, needed access.Level, handle echo.HandlerFunc) {
-	methods, handle := []string{method}, a.limited(method+" "+path, handle)
+	methods, handle := []string{method}, a.limited(shareOf(method, path), handle)
 	if method == http.MethodGet {
 		methods = append(methods, http.MethodHead)
 	}
@@ -100,12 +100,22 @@ func (a *api) unboundedRoute(method, path string, needed access.Level, handle ec
 	})
 }
 
+// shareOf names a route's share of the pool. The routes of one resource of a user
+// wait for the same tables, so they share one, and cannot take the pool between them.
+func shareOf(method, path string) string {
+	if rest, ok := strings.CutPrefix(path, "/users/:user_id/"); ok {
+		resource, _, _ := strings.Cut(rest, "/")
+		return resource
+	}
+	return method + " " + path
+}
+
 // limited bounds what a route's requests take from the others: connections of
 // the shared pool, and memory for bodies.
-func (a *api) limited(route string, handle echo.HandlerFunc) echo.HandlerFunc {
+func (a *api) limited(share string, handle echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		outer := c.Request()
-		request := outer.WithContext(database.WithShare(outer.Context(), route))
+		request := outer.WithContext(database.WithShare(outer.Context(), share))
 		defer func() { outer.Pattern = request.Pattern }() // the console's router names the span
 		body := &meteredBody{ReadCloser: request.Body, places: a.largeBodies}
 		defer body.leave()
