@@ -1,26 +1,59 @@
-# The shop on one machine. `make up` generates tokens and passwords into .env
-# and starts it; after that, plain `docker compose` commands work too.
+# The shop on one machine. `docker compose up` starts it with sample data, and
+# prints a curl line. With PURCHASED_COMMAND=serve it adds and prints nothing.
 #
 # With Prometheus and Jaeger:
-#   COMPOSE_PROFILES=observability OTEL_EXPORTER_OTLP_ENDPOINT=http://jaeger:4318 make up
+#   COMPOSE_PROFILES=observability OTEL_EXPORTER_OTLP_ENDPOINT=http://jaeger:4318 docker compose up
 name: purchased
 
 services:
+  # Writes a file for each secret: the value in .env, else the last one, else a new one.
+  secrets:
+    image: alpine:3.22.1
+    environment:
+      PURCHASED_SERVICE_TOKEN: ${PURCHASED_SERVICE_TOKEN:-}
+      PURCHASED_OPERATOR_TOKEN: ${PURCHASED_OPERATOR_TOKEN:-}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+      RABBITMQ_PASSWORD: ${RABBITMQ_PASSWORD:-}
+    command:
+      - sh
+      - -ec
+      - |
+        cd /secrets
+        for name in PURCHASED_SERVICE_TOKEN PURCHASED_OPERATOR_TOKEN POSTGRES_PASSWORD RABBITMQ_PASSWORD; do
+          value=$$(printenv $$name)
+          [ -n "$$value" ] || [ ! -s $$name ] || continue
+          printf %s "$${value:-$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')}" >new
+          mv new $$name
+        done
+    volumes:
+      - secrets:/secrets
+
   purchased:
     build: .
-    command: ["serve"]
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        export PURCHASED_SERVICE_TOKEN="$$(cat /secrets/PURCHASED_SERVICE_TOKEN)"
+        export PURCHASED_OPERATOR_TOKEN="$$(cat /secrets/PURCHASED_OPERATOR_TOKEN)"
+        export PURCHASED_DATABASE_URL="postgres://purchased:$$(cat /secrets/POSTGRES_PASSWORD)@postgres:5432/purchased?sslmode=disable"
+        export PURCHASED_AMQP_URL="amqp://purchased:$$(cat /secrets/RABBITMQ_PASSWORD)@rabbitmq:5672/"
+        exec purchased "$$@"
+      - purchased
+    command: ["${PURCHASED_COMMAND:-dev}"]
     environment:
       PURCHASED_LISTEN: 0.0.0.0:8080
-      PURCHASED_DATABASE_URL: postgres://purchased:${POSTGRES_PASSWORD:?run make up, which generates it}@postgres:5432/purchased?sslmode=disable
-      PURCHASED_AMQP_URL: amqp://purchased:${RABBITMQ_PASSWORD:?run make up, which generates it}@rabbitmq:5672/
-      PURCHASED_SERVICE_TOKEN: ${PURCHASED_SERVICE_TOKEN:?run make up, which generates it}
-      PURCHASED_OPERATOR_TOKEN: ${PURCHASED_OPERATOR_TOKEN:?run make up, which generates it}
+      PURCHASED_DEV_DIR: /tmp/purchased
+      # For `docker compose run --rm purchased outbox dead` and the like.
+      PURCHASED_URL: http://purchased:8080
       PURCHASED_SMTP_URL: smtp://mailpit:1025?tls=off&from=shop@example.com
       OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+    volumes:
+      - secrets:/secrets:ro
     ports:
       - 127.0.0.1:8080:8080
     healthcheck:
-      test: ["CMD", "purchased", "health"]
+      test: ["CMD", "purchased", "health", "--url", "http://127.0.0.1:8080"]
       interval: 5s
       start_period: 30s
     depends_on:
@@ -38,10 +71,14 @@ services:
     image: postgres:18.6
     environment:
       POSTGRES_USER: purchased
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make up, which generates it}
+      POSTGRES_PASSWORD_FILE: /secrets/POSTGRES_PASSWORD
     shm_size: 256mb
     volumes:
       - postgres:/var/lib/postgresql
+      - secrets:/secrets:ro
+    depends_on: &secrets-exist
+      secrets:
+        condition: service_completed_successfully
     healthcheck:
       # Over TCP: during first set-up a temporary server answers on the socket.
       test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "purchased"]
@@ -57,9 +94,11 @@ services:
     user: rabbitmq
     environment:
       RABBITMQ_DEFAULT_USER: purchased
-      RABBITMQ_DEFAULT_PASS: ${RABBITMQ_PASSWORD:?run make up, which generates it}
+    command: ["sh", "-ec", "export RABBITMQ_DEFAULT_PASS=\"$$(cat /secrets/RABBITMQ_PASSWORD)\"; exec rabbitmq-server"]
     volumes:
       - rabbitmq:/var/lib/rabbitmq
+      - secrets:/secrets:ro
+    depends_on: *secrets-exist
     healthcheck:
       test: ["CMD", "rabbitmq-diagnostics", "--quiet", "check_port_connectivity"]
       interval: 15s
@@ -91,6 +130,7 @@ services:
     restart: unless-stopped
 
 volumes:
+  secrets:
   postgres:
   rabbitmq:
   prometheus:

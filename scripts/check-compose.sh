@@ -6,8 +6,7 @@ set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-scripts/compose-env.sh "$scratch/env" >/dev/null
-docker-compose --env-file "$scratch/env" --profile observability config --quiet
+docker-compose --env-file /dev/null --profile observability config --quiet
 
 build=$(sed -n 's/^RUN \(.*go build .*\)/\1/p' Dockerfile)
 OUT=$scratch VERSION=check sh -c "${build:?the Dockerfile has no go build line}"

@@ -2,10 +2,11 @@
 # Installs what is missing, from the package manager at hand.
 #
 #   scripts/install.sh            PostgreSQL and RabbitMQ
-#   scripts/install.sh TOOL...    golangci-lint, docker-compose, promtool, chromium
+#   scripts/install.sh TOOL...    golangci-lint, docker-compose, mailpit, promtool, chromium
 #   scripts/install.sh --bin      prints the directory that tools are linked into
 #
-# micromamba, mamba and conda come first, as they need no root.
+# micromamba, mamba and conda come first, as they need no root. Homebrew comes
+# before apt-get, whose servers may be too old.
 set -eu
 umask 022 # under root, PostgreSQL runs as another user, who must read its files
 
@@ -20,21 +21,38 @@ say() { echo "install.sh: $*" >&2; }
 fail() { say "$*" && exit 1; }
 have() { command -v "$1" >/dev/null 2>&1; }
 
-any_program() {
-	for path in "$@"; do [ -x "$path" ] && return; done
+brew_prefixes=${HOMEBREW_PREFIX:-/opt/homebrew /usr/local /home/linuxbrew/.linuxbrew}
+
+postgres_version() { "$1" --version; }
+rabbitmq_version() { basename "$(dirname "$(realpath "$1")")"/../plugins/rabbit_common-*; }
+
+# usable PRODUCT OLDEST VERSION_FUNCTION PROGRAM... says in $lack why none is.
+usable() {
+	product=$1 oldest=$2 version_of=$3 && shift 3
+	lack="$product is not installed"
+	for program in "$@"; do
+		[ -f "$program" ] || continue
+		version=$($version_of "$program" | grep -oE '[0-9]+(\.[0-9]+)?' | head -n 1)
+		printf '%s\n' "$oldest" "${version:-$oldest}" | sort -c -t . -k 1,1n -k 2,2n 2>/dev/null && return
+		lack="$product $version at $program is too old, as $oldest or later is needed"
+	done
 	return 1
 }
 
 have_postgres() {
-	[ -n "${PURCHASED_POSTGRES_BIN:-}" ] || have postgres ||
-		any_program "$prefix/servers/bin/postgres" "$system/servers/bin/postgres" /usr/lib/postgresql/*/bin/postgres \
-			/opt/homebrew/opt/postgresql*/bin/postgres /usr/local/opt/postgresql*/bin/postgres
+	[ -z "${PURCHASED_POSTGRES_BIN:-}" ] || return 0
+	set -- "$prefix/servers/bin/postgres" "$system/servers/bin/postgres" "$(command -v postgres)" /usr/lib/postgresql/*/bin/postgres
+	for brewed in $brew_prefixes; do set -- "$@" "$brewed"/opt/postgresql*/bin/postgres; done
+	usable PostgreSQL 15 postgres_version "$@"
 }
 
+# rabbitmq-env is only beside the real server, not beside a wrapper such as Debian's.
 have_rabbitmq() {
-	[ -n "${PURCHASED_RABBITMQ_BIN:-}" ] || have rabbitmq-server ||
-		any_program "$prefix/servers/bin/rabbitmq-server" "$system/servers/bin/rabbitmq-server" /usr/lib/rabbitmq/bin/rabbitmq-server \
-			/opt/homebrew/opt/rabbitmq/*bin/rabbitmq-server /usr/local/opt/rabbitmq/*bin/rabbitmq-server
+	[ -z "${PURCHASED_RABBITMQ_BIN:-}" ] || return 0
+	set -- "$prefix/servers/lib/rabbitmq/sbin/rabbitmq-env" "$system/servers/lib/rabbitmq/sbin/rabbitmq-env" /usr/lib/rabbitmq/bin/rabbitmq-env
+	if have rabbitmq-server; then set -- "$@" "$(dirname "$(realpath "$(command -v rabbitmq-server)")")/rabbitmq-env"; fi
+	for brewed in $brew_prefixes; do set -- "$@" "$brewed"/opt/rabbitmq/*bin/rabbitmq-env; done
+	usable RabbitMQ 3.10 rabbitmq_version "$@"
 }
 
 conda_create() {
@@ -83,15 +101,14 @@ install_servers() {
 	if have_postgres && have_rabbitmq; then return; fi
 	if [ -n "$conda" ]; then
 		conda_create "$prefix/servers" postgresql=18 rabbitmq-server=4.2
-	elif have apt-get; then
-		have_postgres || apt_install_server postgresql
-		have_rabbitmq || apt_install_server rabbitmq-server
 	elif have brew; then
 		have_postgres || brew_install postgresql@18
 		have_rabbitmq || brew_install rabbitmq
-	else
-		fail "PostgreSQL and RabbitMQ are needed: install them, or one of micromamba, mamba, conda, apt-get and brew"
+	elif have apt-get; then
+		have_postgres || apt_install_server postgresql
+		have_rabbitmq || apt_install_server rabbitmq-server
 	fi
+	have_postgres && have_rabbitmq || fail "$lack: install a recent one, or install micromamba and run this again"
 }
 
 link_tool() {
@@ -156,8 +173,9 @@ for name in "$@"; do
 	--bin) echo "$prefix/bin" ;;
 	golangci-lint) install_tool golangci-lint golangci-lint=2.12 ;;
 	docker-compose) install_tool docker-compose docker-compose ;;
+	mailpit) install_tool mailpit mailpit ;;
 	promtool | prometheus) install_promtool ;;
 	chromium) install_chromium ;;
-	*) fail "unknown tool $name: choose from golangci-lint, docker-compose, promtool and chromium" ;;
+	*) fail "unknown tool $name: choose from golangci-lint, docker-compose, mailpit, promtool and chromium" ;;
 	esac
 done

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,10 +47,18 @@ func (c *devCommand) Run(ctx context.Context, env *Env) (err error) {
 	if err := stockEmptyShop(ctx, running.Shop()); err != nil {
 		return err
 	}
-	if err := c.welcome(env.Stdout, "http://"+running.Address()); err != nil {
+	if err := c.welcome(env.Stdout, localURL(running.Address())); err != nil {
 		return err
 	}
 	return running.Run(ctx)
+}
+
+// localURL reaches a listener from its own host, also through a container's published port.
+func localURL(address string) string {
+	if host, port, _ := net.SplitHostPort(address); net.ParseIP(host).IsUnspecified() {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	return "http://" + address
 }
 
 // keepToken fills in a token that stays the same from run to run, unless one was given.
