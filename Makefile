@@ -46,9 +46,8 @@ dist-%:
 	tar -C dist -czf dist/$(NAME).tar.gz $(NAME)
 	rm -r dist/$(NAME)
 
-# The same shop in containers. Its tokens are generated into .env.
+# The same shop in containers.
 up:
-	@scripts/compose-env.sh
 	docker compose up --build $(ARGS)
 
 check-compose:
