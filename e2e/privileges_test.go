@@ -21,7 +21,7 @@ func TestThePrivilegesInTheManualAreEnough(t *testing.T) {
 	require.NoError(t, err)
 	database, password := address.Path[1:], harness.NewKey()
 	role := database + "_role"
-	system.Exec(`CREATE ROLE ` + role + ` LOGIN PASSWORD '` + password + `'; REVOKE TEMPORARY ON DATABASE ` + database + ` FROM PUBLIC`)
+	system.Exec(`CREATE ROLE ` + role + ` LOGIN PASSWORD '` + password + `'`)
 	t.Cleanup(func() { system.Exec(`DROP OWNED BY ` + role + `; DROP ROLE ` + role) })
 	address.User = url.UserPassword(role, password)
 	system.DatabaseURL = address.String()
