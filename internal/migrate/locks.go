@@ -11,42 +11,59 @@ import (
 	"github.com/pressly/goose/v3/lock"
 )
 
-// A migrator is goose's session locker, which lets it set the lock timeout of
-// each try on the connection that runs it.
+// A migrator is goose's session locker. That gives it the connection of each try,
+// on which it sets the lock timeout and, as goose has none that spans files, runs the transaction.
 type migrator struct {
-	lock.SessionLocker
-	db    *sql.DB
-	files fs.FS
-	wait  time.Duration
+	turns        lock.SessionLocker
+	db           *sql.DB
+	files        fs.FS
+	versionTable string
+	wait         time.Duration
+	step         step
 
-	lockTimeout time.Duration
 	// metVacuum lengthens the next try's lock timeout.
 	metVacuum bool
 }
 
-func (m *migrator) newProvider(versionTable string) (_ *goose.Provider, err error) {
+func (m *migrator) newProvider() (_ *goose.Provider, err error) {
 	// It polls. A session that waited for the lock would hold a snapshot, and
 	// CREATE INDEX CONCURRENTLY would wait for that.
 	const probeSeconds = 1
-	if m.SessionLocker, err = lock.NewPostgresSessionLocker(lock.WithLockTimeout(probeSeconds, uint64(maxWait.Seconds()))); err != nil {
+	if m.turns, err = lock.NewPostgresSessionLocker(lock.WithLockTimeout(probeSeconds, uint64(maxWait.Seconds()))); err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(goose.DialectPostgres, m.db, m.files,
-		goose.WithTableName(versionTable), goose.WithSessionLocker(m), goose.WithDisableGlobalRegistry(true))
+	return goose.NewProvider(goose.DialectPostgres, m.db, m.files, goose.WithTableName(m.versionTable),
+		goose.WithSessionLocker(m), goose.WithIsolateDDL(true), goose.WithDisableGlobalRegistry(true))
 }
 
 func (m *migrator) SessionLock(ctx context.Context, conn *sql.Conn) error {
-	timeout := m.lockTimeout
-	if m.metVacuum {
-		timeout, m.metVacuum = max(timeout, vacuumLockTimeout), false
-	}
-	if _, err := conn.ExecContext(ctx, fmt.Sprintf("SET lock_timeout = %d", timeout.Milliseconds())); err != nil {
-		return err
-	}
-	if err := m.SessionLocker.SessionLock(ctx, conn); err != nil {
+	if err := m.turns.SessionLock(ctx, conn); err != nil {
 		return fmt.Errorf("wait for another process's migration: %w", err)
 	}
-	return nil
+	begin, timeout := "BEGIN; ", shortLockTimeout
+	switch {
+	case !m.step.inTransaction:
+		begin, timeout = "", m.wait
+	case m.metVacuum:
+		timeout, m.metVacuum = vacuumLockTimeout, false
+	}
+	_, err := conn.ExecContext(ctx, fmt.Sprintf("%sSET lock_timeout = %d", begin, timeout.Milliseconds()))
+	return err
+}
+
+func (m *migrator) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
+	if m.step.inTransaction {
+		// goose does not say how the files ended, but it records the last one only if all ran.
+		var recorded int64
+		end := "ROLLBACK"
+		if conn.QueryRowContext(ctx, "SELECT max(version_id) FROM "+m.versionTable).Scan(&recorded) == nil && recorded == m.step.last.Version {
+			end = "COMMIT"
+		}
+		if _, err := conn.ExecContext(ctx, end); err != nil {
+			return err
+		}
+	}
+	return m.turns.SessionUnlock(ctx, conn)
 }
 
 // An autovacuum worker is the one session without a role. Of another role's

@@ -1,9 +1,12 @@
 // Package migrate applies forward-only SQL files to a database that is in use.
 //
-// A file runs in one transaction, and is tried again while it cannot get its
-// locks at once. A file marked "+goose NO TRANSACTION" is for statements that
-// block no writes, such as CREATE INDEX CONCURRENTLY. It waits as long as it
-// must, and has to be safe to run again after a crash.
+// Files that follow each other run in one transaction, which is tried again
+// while it cannot get its locks at once. So a file may shut out an older program:
+// that happens only when the newer one can start.
+//
+// A file marked "+goose NO TRANSACTION" is for statements that block no writes,
+// such as CREATE INDEX CONCURRENTLY. It waits for its locks, and has to be safe
+// to run again after a crash.
 package migrate
 
 import (
@@ -66,8 +69,8 @@ func upWithin(ctx context.Context, pool *pgxpool.Pool, files fs.FS, versionTable
 	}))
 	defer func() { _ = db.Close() }()
 
-	m := &migrator{db: db, files: files, wait: wait}
-	provider, err := m.newProvider(versionTable)
+	// This provider creates the version table, in a transaction of goose's own.
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
@@ -79,30 +82,52 @@ func upWithin(ctx context.Context, pool *pgxpool.Pool, files fs.FS, versionTable
 		return fmt.Errorf("the database schema is newer than this program (%s is at %d, the program knows %d): run a newer release",
 			versionTable, stored, known)
 	}
-	for _, source := range provider.ListSources() {
-		if source.Version <= stored {
-			continue
-		}
-		if err := m.apply(ctx, provider, source); err != nil {
-			return fmt.Errorf("migrate %s with %s: %w", versionTable, source.Path, err)
+	steps, err := plan(files, provider.ListSources(), stored)
+	if err != nil {
+		return err
+	}
+	for _, step := range steps {
+		m := &migrator{db: db, files: files, versionTable: versionTable, wait: wait, step: step}
+		if err := m.apply(ctx); err != nil {
+			return fmt.Errorf("migrate %s up to %s: %w", versionTable, step.last.Path, err)
 		}
 	}
 	return nil
 }
 
-func (m *migrator) apply(ctx context.Context, provider *goose.Provider, source *goose.Source) error {
-	text, err := fs.ReadFile(m.files, source.Path)
+// A step is a run of files in one transaction, or a run of files outside any.
+type step struct {
+	last          *goose.Source
+	inTransaction bool
+}
+
+func plan(files fs.FS, sources []*goose.Source, stored int64) (steps []step, _ error) {
+	for _, source := range sources {
+		if source.Version <= stored {
+			continue
+		}
+		text, err := fs.ReadFile(files, source.Path)
+		if err != nil {
+			return nil, err
+		}
+		next := step{last: source, inTransaction: !bytes.Contains(text, []byte("+goose NO TRANSACTION"))}
+		if len(steps) > 0 && steps[len(steps)-1].inTransaction == next.inTransaction {
+			steps = steps[:len(steps)-1]
+		}
+		steps = append(steps, next)
+	}
+	return steps, nil
+}
+
+func (m *migrator) apply(ctx context.Context) error {
+	provider, err := m.newProvider()
 	if err != nil {
 		return err
 	}
-	m.lockTimeout = shortLockTimeout
-	if bytes.Contains(text, []byte("+goose NO TRANSACTION")) {
-		m.lockTimeout = m.wait
-	}
 	try := func() error {
-		_, err := provider.ApplyVersion(ctx, source.Version, true)
+		_, err := provider.UpTo(ctx, m.step.last.Version)
 		switch state := sqlState(err); {
-		case err == nil || errors.Is(err, goose.ErrAlreadyApplied):
+		case err == nil:
 			return nil
 		case state == lockNotAvailable || state == deadlockDetected:
 			return m.explainWait(ctx)
@@ -113,7 +138,7 @@ func (m *migrator) apply(ctx context.Context, provider *goose.Provider, source *
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(shortLockTimeout),
 		backoff.WithMaxInterval(longestPause), backoff.WithMaxElapsedTime(m.wait))
 	return backoff.RetryNotify(try, backoff.WithContext(pauses, ctx), func(err error, _ time.Duration) {
-		slog.WarnContext(ctx, "a migration waits for its locks, and holds none meanwhile", "code", "MIGRATION_WAITING", "file", source.Path, "error", err)
+		slog.WarnContext(ctx, "a migration waits for its locks, and holds none meanwhile", "code", "MIGRATION_WAITING", "up_to", m.step.last.Path, "error", err)
 	})
 }
 

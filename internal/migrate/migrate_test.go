@@ -75,6 +75,21 @@ func TestAMigrationThatGetsNoLockNamesTheHolder(t *testing.T) {
 	assert.ErrorContains(t, err, "nightly dump")
 }
 
+func TestNoFileTakesEffectUnlessThoseAfterItDo(t *testing.T) {
+	t.Parallel()
+	pool, files, _ := upgradeBehindReader(t, "-- +goose Up\nCREATE TABLE fence ();")
+	for _, third := range []string{addColumn, "-- +goose Up\nSELECT 1/0;"} {
+		files["3_more.sql"] = &fstest.MapFile{Data: []byte(third)}
+		require.Error(t, upWithin(t.Context(), pool, files, versions, time.Nanosecond))
+		_, err := pool.Exec(t.Context(), `SELECT FROM fence`)
+		assert.ErrorContains(t, err, "does not exist")
+	}
+	delete(files, "3_more.sql")
+	require.NoError(t, Up(t.Context(), pool, files, versions))
+	_, err := pool.Exec(t.Context(), `SELECT FROM fence`)
+	assert.NoError(t, err)
+}
+
 func TestAConcurrentIndexIsBuiltOnceByProcessesThatStartTogether(t *testing.T) {
 	t.Parallel()
 	pool, files, reader := upgradeBehindReader(t, addIndex)
