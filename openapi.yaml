@@ -10,9 +10,9 @@ info:
 paths:
   /purchase:
     post:
-      summary: Buy an item at the catalogue price
+      summary: Buy an item or a cart, all or nothing
       description: >-
-        404 item_not_found. 409 not_on_sale, price_changed, sold_out, limit_reached, insufficient_funds, inventory_limit.
+        404 item_not_found. 409 not_on_sale, price_changed, sold_out, limit_reached, insufficient_funds, insufficient_items, balance_limit, inventory_limit.
       security: [{service: []}, {operator: []}]
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
@@ -27,7 +27,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /purchases/{purchase_id}:
     get:
-      summary: A purchase, with its refund if it has one
+      summary: A purchase, with its refunds
       security: [{service: []}, {operator: []}]
       parameters:
         - $ref: '#/components/parameters/PurchaseID'
@@ -38,16 +38,16 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /purchases/{purchase_id}/refund:
     post:
-      summary: Refund a purchase, once, at the price paid
+      summary: Refund a purchase or a part of it, on the terms of the purchase
       description: >-
-        Goods, stock and the user's limit go back. 404 purchase_not_found. 409 already_refunded, goods_consumed, balance_limit.
+        Stock and the user's limit come back once all of it is reversed. 404 purchase_not_found. 409 already_refunded, refund_exceeds_purchase, goods_consumed, balance_limit.
       security: [{operator: []}]
       parameters:
         - $ref: '#/components/parameters/PurchaseID'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/Reason'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/RefundRequest'}}}
       responses:
         '201':
           description: Done, now or by an earlier request with this key.
@@ -91,22 +91,150 @@ paths:
       responses:
         '200':
           description: OK
+          headers: {ETag: {$ref: '#/components/headers/ETag'}}
           content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
         default: {$ref: '#/components/responses/Problem'}
     put:
       summary: Add an item or replace its terms
       description: >-
-        A field that is left out takes its default. 409 stock_below_sold.
+        It takes the body that GET gave. A field may be left out only while it has its default; null resets one. 404 item_not_found, currency_not_found. 409 field_omitted, currency_fixed, stock_below_sold. 412 version_changed.
       security: [{operator: []}]
       parameters:
         - $ref: '#/components/parameters/ItemID'
+        - $ref: '#/components/parameters/IfMatch'
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/ItemRequest'}}}
       responses:
         '200':
           description: OK
+          headers: {ETag: {$ref: '#/components/headers/ETag'}}
           content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      summary: Change some of an item's terms
+      description: >-
+        A JSON merge patch (RFC 7396). Its codes are those of PUT.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/ItemID'
+        - $ref: '#/components/parameters/IfMatch'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ItemRequest'}}}
+      responses:
+        '200':
+          description: OK
+          headers: {ETag: {$ref: '#/components/headers/ETag'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      summary: Delete an item that nobody ever bought or held
+      description: >-
+        404 item_not_found. 409 item_in_use. 412 version_changed.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/ItemID'
+        - $ref: '#/components/parameters/IfMatch'
+      responses:
+        '204':
+          description: OK
+        default: {$ref: '#/components/responses/Problem'}
+  /catalogue.csv:
+    get:
+      summary: The catalogue, for a spreadsheet
+      security: [{operator: []}]
+      responses:
+        '200':
+          description: OK
+          content: {text/csv: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /catalogue:
+    post:
+      summary: Apply a spreadsheet to the catalogue, all or nothing
+      description: >-
+        Items and columns that the file leaves out stay as they are. 400 invalid_catalogue, which names the line and the column. 409 currency_fixed, stock_below_sold. 412 version_changed.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/DryRun'
+        - $ref: '#/components/parameters/FileZone'
+        - $ref: '#/components/parameters/FileEncoding'
+      requestBody:
+        required: true
+        content: {text/csv: {schema: {type: string}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/CatalogueChanges'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /currencies:
+    get:
+      summary: The declared currencies, by name
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Currency'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /currencies/{currency}:
+    put:
+      summary: Declare a currency
+      description: >-
+        Once any is declared, every route refuses an undeclared one with 404 currency_not_found. Those in use or named in spends count as declared. 409 currency_in_use.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/CurrencyID'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/CurrencyRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Currency'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/shop:
+    get:
+      summary: What is on sale now, with what is left of this user's limits
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Offer'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/operations:
+    post:
+      summary: Take some goods and give others, all or nothing
+      description: >-
+        What is given cannot pay for what is taken. 404 item_not_found. 409 insufficient_funds, insufficient_items, balance_limit, inventory_limit.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/OperationRequest'}}}
+      responses:
+        '201':
+          description: Done, now or by an earlier request with this key.
+          headers: {Idempotent-Replayed: {$ref: '#/components/headers/Replayed'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Operation'}}}
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/credits:
     post:
@@ -582,6 +710,9 @@ components:
     service: {type: http, scheme: bearer, description: "PURCHASED_SERVICE_TOKEN, for the game's backend."}
     operator: {type: http, scheme: bearer, description: "PURCHASED_OPERATOR_TOKEN, which can do everything."}
   headers:
+    ETag:
+      description: The item's version, in double quotes.
+      schema: {type: string}
     Replayed:
       description: Present if the answer is that of an earlier request with this key.
       schema: {type: string, enum: ['true']}
@@ -597,6 +728,11 @@ components:
     UserID: {name: user_id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
     ItemID: {name: item_id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
     CampaignID: {name: campaign_id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
+    CurrencyID: {name: currency, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
+    IfMatch: {name: If-Match, in: header, schema: {type: string}, description: 'The ETag of the version that the edit is meant for.'}
+    DryRun: {name: dry_run, in: query, schema: {type: boolean}, description: 'Show the difference, and change nothing.'}
+    FileZone: {name: zone, in: query, schema: {type: string}, description: 'The IANA time zone of times in the file that name none.'}
+    FileEncoding: {name: encoding, in: query, schema: {type: string}, description: 'Such as euc-kr. UTF-8 if left out.'}
     PurchaseID: {name: purchase_id, in: path, required: true, schema: {$ref: '#/components/schemas/UUID'}}
     MailID: {name: mail_id, in: path, required: true, schema: {$ref: '#/components/schemas/UUID'}}
     LetterID: {name: letter_id, in: path, required: true, schema: {type: string}, description: 'An id from the list, or "all".'}
@@ -625,6 +761,11 @@ components:
         status: {type: integer}
         code: {type: string}
         detail: {type: string}
+        currency: {$ref: '#/components/schemas/ID'}
+        item_id: {$ref: '#/components/schemas/ID'}
+        needed: {type: integer, description: "With held, in a refusal for lack of a currency or an item."}
+        held: {$ref: '#/components/schemas/Whole'}
+        fields: {type: array, items: {type: string}, description: In field_omitted.}
     Page:
       type: object
       required: [data, next_cursor]
@@ -639,12 +780,78 @@ components:
     PurchaseRequest:
       type: object
       additionalProperties: false
-      required: [user_id, item_id]
+      description: Either item_id and the fields after it, or items.
+      required: [user_id]
       properties:
         user_id: {$ref: '#/components/schemas/LooseID'}
         item_id: {$ref: '#/components/schemas/LooseID'}
-        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, default: 1}
+        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, description: 1 if left out.}
         expected_price: {type: integer, minimum: 0, maximum: 9007199254740991, description: Per unit.}
+        expected_version: {$ref: '#/components/schemas/Positive'}
+        items: {type: array, minItems: 1, maxItems: 50, items: {$ref: '#/components/schemas/CartItem'}}
+    CartItem:
+      type: object
+      additionalProperties: false
+      required: [item_id]
+      properties:
+        item_id: {$ref: '#/components/schemas/LooseID'}
+        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, description: 1 if left out.}
+        expected_price: {type: integer, minimum: 0, maximum: 9007199254740991, description: Per unit.}
+        expected_version: {$ref: '#/components/schemas/Positive'}
+    Goods:
+      type: object
+      additionalProperties: false
+      description: At most 100 currencies and items in all.
+      properties:
+        currencies: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
+        items: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
+    OptionalGoods:
+      type: object
+      additionalProperties: false
+      nullable: true
+      properties:
+        currencies: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
+        items: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
+    Line:
+      type: object
+      additionalProperties: false
+      description: It has either a currency or an item_id.
+      required: [change, balance]
+      properties:
+        currency: {$ref: '#/components/schemas/ID'}
+        item_id: {$ref: '#/components/schemas/ID'}
+        change: {type: integer, description: Negative for what left the user.}
+        balance: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: Afterwards. Null for an item in an operation that format 1 stored.}
+    Sale:
+      type: object
+      additionalProperties: false
+      required: [item_id, quantity, paid]
+      properties:
+        item_id: {$ref: '#/components/schemas/ID'}
+        item_name: {type: string, description: In events only.}
+        quantity: {$ref: '#/components/schemas/Whole'}
+        paid: {type: object, additionalProperties: {$ref: '#/components/schemas/Whole'}, description: By the balance that the money came from.}
+    OperationRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        take: {$ref: '#/components/schemas/Goods'}
+        give: {$ref: '#/components/schemas/Goods'}
+        reason: {type: string, description: "At most 1,000 bytes."}
+    Operation:
+      type: object
+      additionalProperties: false
+      required: [operation_id, kind, user_id, lines, sequence, created_at]
+      properties:
+        operation_id: {$ref: '#/components/schemas/UUID'}
+        kind: {$ref: '#/components/schemas/Kind'}
+        user_id: {$ref: '#/components/schemas/ID'}
+        lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
+        sequence: {$ref: '#/components/schemas/Positive'}
+        actor: {type: string}
+        reason: {type: string}
+        created_at: {$ref: '#/components/schemas/Time'}
+    Kind: {type: string, enum: [purchase, refund, credit, debit, consumption, reward, operation]}
     Adjustment:
       type: object
       additionalProperties: false
@@ -660,12 +867,15 @@ components:
       properties:
         item_id: {$ref: '#/components/schemas/LooseID'}
         quantity: {type: integer, minimum: 1, maximum: 9007199254740991, default: 1}
-    Reason:
+    RefundRequest:
       type: object
       additionalProperties: false
+      description: With neither give_back nor take_back, all that remains is reversed.
       required: [reason]
       properties:
         reason: {type: string, description: "At most 1,000 bytes."}
+        give_back: {$ref: '#/components/schemas/Goods'}
+        take_back: {$ref: '#/components/schemas/Goods'}
     Note:
       type: object
       additionalProperties: false
@@ -674,68 +884,131 @@ components:
     Purchase:
       type: object
       additionalProperties: false
-      required: [purchase_id, user_id, item_id, quantity, currency, total, balance, created_at]
+      description: >-
+        item_id and quantity are there when one item was bought; currency, total and balance when one balance paid;
+        and items unless both hold. Histories add refunds and, once all is reversed, the last of them as refund.
+      required: [purchase_id, user_id, lines, created_at]
       properties:
         purchase_id: {$ref: '#/components/schemas/UUID'}
         user_id: {$ref: '#/components/schemas/ID'}
         item_id: {$ref: '#/components/schemas/ID'}
-        quantity: {$ref: '#/components/schemas/Positive'}
+        quantity: {$ref: '#/components/schemas/Whole'}
         currency: {$ref: '#/components/schemas/ID'}
         total: {$ref: '#/components/schemas/Whole'}
         balance: {$ref: '#/components/schemas/Whole'}
+        items: {type: array, items: {$ref: '#/components/schemas/Sale'}}
+        lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
         created_at: {$ref: '#/components/schemas/Time'}
+        refunds: {type: array, items: {$ref: '#/components/schemas/Refund'}}
         refund: {$ref: '#/components/schemas/Refund'}
     Refund:
       type: object
       additionalProperties: false
-      required: [refund_id, purchase_id, user_id, item_id, quantity, currency, total, balance, created_at, reason]
+      description: Its fields are those of a purchase. A quantity is 0 until all of the purchase is reversed.
+      required: [refund_id, purchase_id, user_id, lines, created_at, reason]
       properties:
         refund_id: {$ref: '#/components/schemas/UUID'}
         purchase_id: {$ref: '#/components/schemas/UUID'}
         user_id: {$ref: '#/components/schemas/ID'}
         item_id: {$ref: '#/components/schemas/ID'}
-        quantity: {$ref: '#/components/schemas/Positive'}
+        quantity: {$ref: '#/components/schemas/Whole'}
         currency: {$ref: '#/components/schemas/ID'}
         total: {$ref: '#/components/schemas/Whole'}
         balance: {$ref: '#/components/schemas/Whole'}
+        items: {type: array, items: {$ref: '#/components/schemas/Sale'}}
+        lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
         created_at: {$ref: '#/components/schemas/Time'}
         reason: {type: string}
+    LimitResets:
+      type: object
+      additionalProperties: false
+      nullable: true
+      properties:
+        every: {type: string, enum: [day, week, month]}
+        at: {type: string, description: 'A time of day, such as 05:00. Midnight if left out.'}
+        zone: {type: string, description: An IANA time zone. UTC if left out.}
+        'on': {oneOf: [{type: string}, {type: integer}], description: 'A weekday, or a day of the month. Monday or the first if left out.'}
     ItemRequest:
       type: object
-      additionalProperties: false
-      required: [name, price]
+      description: >-
+        cost stands in place of price and currency; with neither, active must be false. contents is what one unit gives:
+        by default, one of itself.
       properties:
         name: {type: string, description: At most 256 bytes.}
-        price: {$ref: '#/components/schemas/Whole'}
-        currency: {type: string, default: gold}
+        price: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: "Null if the item has a cost, or cannot be bought."}
+        currency: {type: string, nullable: true, description: "Of the price; gold if left out. It never changes."}
+        cost: {$ref: '#/components/schemas/OptionalGoods'}
+        contents: {$ref: '#/components/schemas/OptionalGoods'}
         stock: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: The total ever offered. Null is unlimited.}
-        per_user_limit: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true}
+        per_user_limit: {type: integer, minimum: 1, maximum: 9007199254740991, nullable: true}
+        limit_resets: {$ref: '#/components/schemas/LimitResets'}
         sale_starts_at: {type: string, format: date-time, nullable: true}
         sale_ends_at: {type: string, format: date-time, nullable: true}
-        active: {type: boolean, default: true}
+        active: {type: boolean, nullable: true, description: True if left out.}
+        receipt: {type: boolean, nullable: true, description: Whether its buyer gets mail. True if left out.}
+        metadata: {nullable: true, description: "Any JSON, up to 4 KiB."}
+    Terms:
+      allOf:
+        - {$ref: '#/components/schemas/ItemRequest'}
+        - required: [item_id, name, price, currency, cost, contents, stock, per_user_limit, limit_resets, sale_starts_at, sale_ends_at, active, receipt, metadata, version, remaining]
+          properties:
+            item_id: {$ref: '#/components/schemas/ID'}
+            version: {$ref: '#/components/schemas/Positive'}
+            remaining: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: Of the stock.}
     Item:
+      allOf:
+        - {$ref: '#/components/schemas/Terms'}
+        - {required: [sold], properties: {sold: {$ref: '#/components/schemas/Sum'}}}
+    Offer:
+      allOf:
+        - {$ref: '#/components/schemas/Terms'}
+        - required: [remaining_for_user, resets_at]
+          properties:
+            remaining_for_user: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: Null if there is no per_user_limit.}
+            resets_at: {type: string, format: date-time, nullable: true}
+    CatalogueChanges:
       type: object
-      additionalProperties: false
-      required: [item_id, name, price, currency, stock, per_user_limit, sale_starts_at, sale_ends_at, active, sold, remaining]
+      required: [dry_run, added, changed, unchanged, changes]
+      properties:
+        dry_run: {type: boolean}
+        added: {$ref: '#/components/schemas/Whole'}
+        changed: {$ref: '#/components/schemas/Whole'}
+        unchanged: {$ref: '#/components/schemas/Whole'}
+        changes: {type: array, items: {$ref: '#/components/schemas/ItemChange'}}
+    ItemChange:
+      type: object
+      required: [item_id, line, added, fields]
       properties:
         item_id: {$ref: '#/components/schemas/ID'}
-        name: {type: string, description: At most 256 bytes.}
-        price: {$ref: '#/components/schemas/Whole'}
-        currency: {type: string, default: gold}
-        stock: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: The total ever offered. Null is unlimited.}
-        per_user_limit: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true}
-        sale_starts_at: {type: string, format: date-time, nullable: true}
-        sale_ends_at: {type: string, format: date-time, nullable: true}
-        active: {type: boolean, default: true}
-        sold: {$ref: '#/components/schemas/Sum'}
-        remaining: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true}
+        line: {$ref: '#/components/schemas/Positive'}
+        added: {type: boolean}
+        fields: {type: array, items: {$ref: '#/components/schemas/FieldChange'}}
+    FieldChange:
+      type: object
+      required: [field, from, to]
+      properties:
+        field: {type: string}
+        from: {nullable: true}
+        to: {nullable: true}
+    CurrencyRequest:
+      type: object
+      properties:
+        spends: {type: array, maxItems: 10, items: {$ref: '#/components/schemas/ID'}, description: 'The balances that pay a cost in this currency, in order. Nobody holds such a currency itself.'}
+    Currency:
+      allOf:
+        - {$ref: '#/components/schemas/CurrencyRequest'}
+        - {required: [currency], properties: {currency: {$ref: '#/components/schemas/ID'}}}
     Entry:
       type: object
       additionalProperties: false
-      required: [entry_id, kind, user_id, amount, balance, quantity, created_at]
+      description: One row of the ledger. The answer to a credit, debit or consumption is its first, with all its lines.
+      required: [entry_id, operation_id, kind, user_id, amount, balance, quantity, created_at]
       properties:
         entry_id: {$ref: '#/components/schemas/UUID'}
-        kind: {type: string, enum: [purchase, refund, credit, debit, consumption, reward]}
+        operation_id: {$ref: '#/components/schemas/UUID'}
+        kind: {$ref: '#/components/schemas/Kind'}
+        actor: {type: string, description: Absent in an entry that format 1 stored.}
+        lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
         user_id: {$ref: '#/components/schemas/ID'}
         currency: {$ref: '#/components/schemas/ID'}
         amount: {type: integer, description: Negative when money left.}
@@ -818,6 +1091,7 @@ components:
         attempts: {$ref: '#/components/schemas/Positive'}
         trace_id: {type: string}
         ledger: {type: array, items: {$ref: '#/components/schemas/Entry'}}
+        operations: {type: array, items: {$ref: '#/components/schemas/Operation'}}
         events: {type: array, items: {$ref: '#/components/schemas/Sending'}}
         effects: {type: array, items: {$ref: '#/components/schemas/Effect'}}
     Sending:

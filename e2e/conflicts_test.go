@@ -78,7 +78,7 @@ func TestConflictAtAnyWriteOrAtCommitChangesNothingButTheAttempts(t *testing.T) 
 		{rationed, harness.Snare{On: "UPDATE ON inventory", When: "NEW.quantity > OLD.quantity"}},
 		{s.potion, harness.Snare{On: "INSERT ON ledger"}},
 		{s.potion, harness.Snare{On: "INSERT ON unfolded_sales"}},
-		{relic, harness.Snare{On: "UPDATE ON items", When: "NEW.item_id = 'relic'"}},
+		{relic, harness.Snare{On: "UPDATE ON stock", When: "NEW.item_id = 'relic'"}},
 		{s.potion, harness.Snare{On: "INSERT ON outbox_events"}},
 		{s.potion, harness.Snare{On: "INSERT ON outbox_events", AtCommit: true}},
 	} {

@@ -76,7 +76,7 @@ func TestParkedMessageRedrivenTwiceHasOneEffect(t *testing.T) {
 func TestDeadEventHoldsBackOnlyItsUserUntilRedrivenOrSkipped(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, noDispatcher)
-	s.crowd.Fund(100, "carol")
+	s.fund("carol")
 	s.buy("alice", "bob")
 	s.Exec(`UPDATE outbox_events SET data = data || '}'`)
 	s.buy("alice", "alice", "bob", "carol")

@@ -57,8 +57,15 @@ func sceneOn(t *testing.T, system *harness.System, flags ...string) *scene {
 	s := &scene{System: system, t: t, shop: system.Start(flags...)}
 	s.crowd = system.NewCrowd(s.shop)
 	s.potion = s.crowd.Offer(harness.Ware{ID: "potion", Price: 10})
-	s.crowd.Fund(startingGold, "alice", "bob")
+	s.fund("alice", "bob")
 	return s
+}
+
+// fund drops the credits' events, which no queue of a scene takes, so that the
+// outbox holds only what a test then buys.
+func (s *scene) fund(users ...string) {
+	s.crowd.Fund(startingGold, users...)
+	s.Exec(`DELETE FROM outbox_events WHERE type = 'operation.committed'`)
 }
 
 func (s *scene) buy(users ...string) {

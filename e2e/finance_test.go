@@ -40,8 +40,8 @@ func TestExportsKeepTextAsTextAndAmountsAsNumbers(t *testing.T) {
 	assert.Equal(t, []string{"'=1+1", "gold", "1", "1", "10", "1", "1", "10", "0"}, sales[0][1:])
 	ledger := exportedRows(t, shop, "/ledger.csv")
 	require.Len(t, ledger, 3)
-	assert.Equal(t, []string{"purchase", "'007", "gold", "-10", "90", "'=1+1", "1", "", "", ""}, ledger[1][2:])
-	assert.Equal(t, []string{"refund", "'007", "gold", "10", "100", "'=1+1", "-1", id, "", "'@SUM(A1)"}, ledger[2][2:])
+	assert.Equal(t, []string{"purchase", "'007", "gold", "-10", "90", "'=1+1", "1", "", "", "", id, "service"}, ledger[1][2:])
+	assert.Equal(t, []string{"refund", "'007", "gold", "10", "100", "'=1+1", "-1", id, "", "'@SUM(A1)"}, ledger[2][2:12])
 
 	for text, cell := range map[string]string{
 		"plain, \"quoted\"": "plain, \"quoted\"", "märz": "märz", "marble1": "marble1", id: id,
@@ -88,9 +88,9 @@ func TestItemSalesPagesGiveEachLineOnce(t *testing.T) {
 
 // One entry a minute from the start of 2020, with ids as the shop makes them.
 const oldLedgerSQL = `
-INSERT INTO ledger (entry_id, created_at, amount, balance, quantity, kind, attempts, user_id, currency, item_id, campaign_id, reason, trace_id, seq)
+INSERT INTO ledger (entry_id, created_at, amount, balance, quantity, kind, attempts, user_id, currency, item_id, campaign_id, reason, trace_id, seq, actor)
 SELECT (lpad(to_hex(extract(epoch FROM at)::bigint * 1000), 12, '0') || '70008000000000000001')::uuid,
-       at, 1, n + 1, 0, 'credit', 1, 'alice', 'gold', '', '', repeat('x', $2), '', n
+       at, 1, n + 1, 0, 'credit', 1, 'alice', 'gold', '', '', repeat('x', $2), '', n, ''
 FROM generate_series(0, $1 - 1) n, LATERAL (SELECT TIMESTAMPTZ '2020-01-01Z' + n * INTERVAL '1 minute' AS at) minute`
 
 func TestLedgerExportCoversWholeDays(t *testing.T) {

@@ -26,7 +26,7 @@ func TestEachLimitTakesItsLastValueAndNamesTheNext(t *testing.T) {
 	item := func(field string, value any) harness.Response {
 		terms := object{"name": "Gem", "price": 1}
 		terms[field] = value
-		return shop.Put("/items/gem", terms)
+		return shop.Put("/items/"+field, terms)
 	}
 	credit := func(body object) harness.Response {
 		return shop.Post(harness.UserPath(harness.NewKey(), "credits"), "k", body)

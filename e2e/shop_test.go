@@ -32,6 +32,6 @@ func TestPurchaseReachesWalletInventoryMailAndCounter(t *testing.T) {
 	assert.Len(t, harness.List[any](shop.Client, "/users/alice/ledger?limit=1"), 2)
 	assert.Equal(t, "1", shop.Get("/purchases/"+id+"/trail").Expect(http.StatusOK).Text("attempts"))
 	assert.Equal(t, "No dead letters.\n", shop.Run("outbox", "dead").Stdout)
-	assert.EqualValues(t, 1, shop.Metric(`outbox_publisher_published_total{outcome="published"}`))
+	harness.Await(t, "the credit's and the purchase's events are counted", func() bool { return shop.Metric(eventsPublished) == 2 })
 	require.Zero(t, shop.Stop())
 }

@@ -76,7 +76,7 @@ func withAddress(ctx context.Context, tx *txretry.Tx, events []outbox.Event) (wa
 		if err != nil {
 			return nil, err
 		}
-		if len(trades) > 0 {
+		if len(trades) > 0 && trades[0].HasReceipt {
 			wanted = append(wanted, event)
 		}
 	}

@@ -23,7 +23,7 @@ type Mail struct {
 
 	// The rest is set in a campaign's mail only.
 	CampaignID  purchase.CampaignID `json:"campaign_id,omitzero"`
-	Reward      *purchase.Reward    `json:"reward,omitzero"`
+	Reward      *purchase.Goods     `json:"reward,omitzero"`
 	RewardState RewardState         `json:"reward_state,omitzero"`
 	ExpiresAt   *time.Time          `json:"expires_at,omitzero"`
 }

@@ -2,8 +2,10 @@
 package notifier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/purchased/purchased/internal/columns"
 	"github.com/purchased/purchased/outbox"
@@ -24,6 +26,9 @@ func DeliverReceipts(_ context.Context, tx *txretry.Tx, events []outbox.Event) e
 	var rows columns.Table
 	for i := range trades {
 		trade := &trades[i]
+		if !trade.HasReceipt {
+			continue
+		}
 		subject, body := receiptText(trade)
 		rows.Row().UUID(trade.ID).Time(trade.Time).UUID(trade.PurchaseID).Text(string(trade.User)).Text(subject).Text(body)
 	}
@@ -33,9 +38,30 @@ func DeliverReceipts(_ context.Context, tx *txretry.Tx, events []outbox.Event) e
 	return nil
 }
 
-func receiptText(trade *purchase.TradeEvent) (subject, body string) {
-	if trade.IsRefund {
-		return "Purchase refunded", fmt.Sprintf("You returned %d × %s and got %d %s back.", trade.Quantity, trade.ItemName, trade.Total, trade.Currency)
+func receiptText(trade *purchase.Trade) (subject, body string) {
+	var items, taken, given []string
+	for _, sale := range trade.Sales {
+		if sale.Quantity > 0 {
+			items = append(items, fmt.Sprintf("%d × %s", sale.Quantity, sale.Name))
+		}
 	}
-	return "Purchase complete", fmt.Sprintf("You bought %d × %s for %d %s.", trade.Quantity, trade.ItemName, trade.Total, trade.Currency)
+	for _, line := range trade.Lines {
+		text := fmt.Sprintf("%d %s", max(line.Change, -line.Change), line.Currency)
+		if !line.IsMoney() {
+			text += "× " + string(line.Item)
+		}
+		if line.Change > 0 || line.Change == 0 && trade.IsRefund {
+			given = append(given, text)
+		} else {
+			taken = append(taken, text)
+		}
+	}
+	list := func(parts []string) string { return cmp.Or(strings.Join(parts, ", "), "nothing") }
+	if !trade.IsRefund {
+		return "Purchase complete", fmt.Sprintf("You bought %s for %s.", list(items), list(taken))
+	}
+	if len(items) == 0 {
+		items = taken
+	}
+	return "Purchase refunded", fmt.Sprintf("You returned %s and got %s back.", list(items), list(given))
 }

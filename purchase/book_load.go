@@ -1,10 +1,8 @@
 package purchase
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -13,149 +11,125 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
-// Users' rows are read through upserts, never SELECT. An upsert locks exactly
-// its row, whereas a SELECT's predicate locks cover index pages and make groups
-// of unrelated users conflict. Sorting keeps two groups from deadlocking.
+// Rows that buyers write are read through upserts, never SELECT. An upsert locks
+// exactly its row. A SELECT's predicate locks cover index pages, so unrelated groups
+// would conflict; and on a busy row it is cancelled whenever another serializable
+// writer stays open on the server, even in another database.
 const (
-	// Its columns are those that scanWallets reads.
-	takeWalletSQL = `
-ON CONFLICT (user_id, currency) DO UPDATE SET last_seq = wallets.last_seq + excluded.last_seq
-RETURNING user_id, currency, coalesce(balance, 0), last_seq, ctid, clock_timestamp()`
+	takeWalletsSQL = `
+INSERT INTO wallets (user_id, currency) SELECT * FROM unnest($1::text[], $2::text[])
+ON CONFLICT (user_id, currency) DO UPDATE SET last_seq = wallets.last_seq
+RETURNING user_id, currency, ctid, coalesce(balance, 0), last_seq, clock_timestamp()`
 
-	// It also reserves a number for each entry that the user may get.
-	lockUsersSQL = `
-INSERT INTO wallets (user_id, currency, last_seq) SELECT unnest($1::text[]), '` + string(DefaultCurrency) + `', unnest($2::bigint[])` + takeWalletSQL
-
-	loadWalletsSQL = `
-INSERT INTO wallets (user_id, currency) SELECT * FROM unnest($1::text[], $2::text[])` + takeWalletSQL
-
-	loadHoldingsSQL = `
+	takeHoldingsSQL = `
 INSERT INTO inventory (user_id, item_id) SELECT * FROM unnest($1::text[], $2::text[])
 ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = inventory.quantity
-RETURNING user_id, item_id, quantity, bought`
+RETURNING user_id, item_id, ctid, quantity, bought, coalesce(bought_before, 0), counted_since`
 
-	loadItemsSQL = `SELECT ` + itemColumns + `, coalesce(stock - sold, 0)::bigint FROM items WHERE item_id = ANY($1)`
+	takeStockSQL = `
+INSERT INTO stock (item_id) SELECT unnest($1::text[]) ON CONFLICT (item_id) DO UPDATE SET sold = stock.sold
+RETURNING item_id, ctid, least(sold, 9007199254740991)::bigint`
 )
 
-// A need is one footprint of one user.
-type need struct {
-	user UserID
-	footprint
-}
-
-// A manner says how to load a book.
-type manner struct {
-	// patience is the longest wait for a row that another transaction holds; zero is no limit.
-	patience time.Duration
-	// keysChecked says that the keys were looked up, and none was pinned.
-	keysChecked bool
-	// allHoldings reads every holding. Otherwise one that can only grow, with no
-	// per-user limit, is added to unseen, and a constraint catches an overflow.
-	allHoldings bool
-}
-
-// loadBook locks the users and reads what the needs name. For purchases in the
-// default currency, of items with no per-user limit, that is one round trip.
-func loadBook(ctx context.Context, tx *txretry.Tx, needs []need, how manner) (*book, error) {
-	b := newBook(len(needs))
-	var traded []string
-	var refunds []EntryID
-	for _, n := range needs {
-		b.unusedSeqs[n.user]++
-		if n.traded != "" && (len(traded) == 0 || traded[len(traded)-1] != string(n.traded)) {
-			traded = append(traded, string(n.traded))
-		}
-		if n.refunded != (EntryID{}) {
-			refunds = append(refunds, n.refunded)
-		}
-	}
-	if how.patience > 0 {
-		LimitLockWaits(tx, how.patience)
-	}
-	lockUsers(tx, b.unusedSeqs).Query(b.scanWallets)
-	if len(refunds) > 0 {
-		tx.Queue(`SELECT refund_of FROM ledger WHERE refund_of = ANY($1)`, refunds).Query(b.scanRefunded)
-	}
-	if len(traded) > 0 {
-		tx.Queue(loadItemsSQL, traded).Query(b.scanItems)
-	}
-	if err := tx.Flush(ctx); err != nil {
-		return nil, err
-	}
-	if !how.keysChecked && slices.ContainsFunc(traded, func(id string) bool { return b.items[ItemID(id)] == nil }) {
-		return nil, errUntestedKey // the refusal of an unknown item is not pinned
-	}
-	b.queueHoldings(tx, needs, how.allHoldings)
+// loadBook locks and reads the rows that the requests need. That takes one round
+// trip if the cached terms are whole and still current, which it checks.
+func loadBook(ctx context.Context, tx *txretry.Tx, requests []keyedRequest, cached *terms) (*book, error) {
+	b := newBook(len(requests))
+	b.attempt, b.terms = tx.Attempt(), cached
+	current := cached.queueCheck(tx)
+	b.queueRows(tx, requests)
 	err := tx.Flush(ctx)
+	if err == nil && !*current {
+		if b.terms, err = readTerms(ctx, tx, itemsOf(requests)); err == nil {
+			b.queueRows(tx, requests)
+			err = tx.Flush(ctx)
+		}
+	}
 	b.ids = NewIDSeries(b.now)
 	return b, err
 }
 
-func lockUsers(tx *txretry.Tx, seqs map[UserID]int64) *pgx.QueuedQuery {
-	users, counts := make([]string, 0, len(seqs)), make([]int64, len(seqs))
-	for user := range seqs {
-		users = append(users, string(user))
+// needs collects the rows that a book lacks.
+type needs struct {
+	book *book
+	user UserID // whose request is adding its rows
+
+	wallets, holdings columns.Table
+	stocks            []string
+	refunded          []EntryID
+}
+
+// queueRows takes users first and stock last, each in sorted order, so that two
+// groups cannot deadlock. A user's lock covers their other rows.
+func (b *book) queueRows(tx *txretry.Tx, requests []keyedRequest) {
+	n := needs{book: b}
+	users := make([]UserID, len(requests))
+	for i, request := range requests {
+		users[i] = request.User
 	}
 	slices.Sort(users)
-	for i, user := range users {
-		counts[i] = seqs[UserID(user)]
+	for _, n.user = range users {
+		n.account(Asset{Currency: DefaultCurrency})
 	}
-	return tx.Queue(lockUsersSQL, users, counts)
+	for _, request := range requests {
+		n.user = request.User
+		request.Command.needs(&n)
+	}
+	if rows := n.wallets.Args(); len(rows) > 0 {
+		tx.Queue(takeWalletsSQL, rows...).Query(b.scanWallets)
+	}
+	if rows := n.holdings.Args(); len(rows) > 0 {
+		tx.Queue(takeHoldingsSQL, rows...).Query(b.scanHoldings)
+	}
+	if len(n.refunded) > 0 {
+		tx.Queue(refundsSQL, n.refunded).Query(b.scanRefunds)
+	}
+	if len(n.stocks) > 0 {
+		slices.Sort(n.stocks)
+		statement := tx.Queue(takeStockSQL, n.stocks)
+		statement.Query(b.scanStocks)
+		blameTimeoutOn(errStockLocked, statement)
+	}
 }
 
-// LockUsers orders the events that tx appends for these users with the shop's own.
-func LockUsers(tx *txretry.Tx, users []UserID) {
-	none := make(map[UserID]int64, len(users))
-	for _, user := range users {
-		none[user] = 0
+func (n *needs) account(asset Asset) {
+	key := accountKey{n.user, asset}
+	if n.book.accounts[key] != nil {
+		return
 	}
-	lockUsers(tx, none)
+	n.book.accounts[key] = &account{}
+	if asset.IsMoney() {
+		n.wallets.Row().Text(string(n.user)).Text(string(asset.Currency))
+	} else {
+		n.holdings.Row().Text(string(n.user)).Text(string(asset.Item))
+	}
 }
 
-// queueHoldings comes after the items, which name a purchase's wallet and limit.
-func (b *book) queueHoldings(tx *txretry.Tx, needs []need, all bool) {
-	var wallets, holdings columns.Table
-	for _, n := range needs {
-		pays, held := walletKey{n.user, n.currency}, holdingKey{n.user, n.held}
-		mustSee := all || n.takesGoods
-		if item, found := b.items[n.traded]; found {
-			held.item, pays.currency = item.ID, cmp.Or(pays.currency, item.Currency)
-			mustSee = mustSee || item.PerUserLimit != nil
+// lines adds the accounts that the lines name or, for a currency that spends others, those.
+func (n *needs) lines(lines []Line) {
+	for _, line := range lines {
+		spends := n.book.terms.currencies[line.Currency]
+		if spends == nil {
+			n.account(line.Asset)
 		}
-		if _, listed := b.wallets[pays]; !listed && pays.currency != "" {
-			b.wallets[pays] = wallet{}
-			wallets.Row().Text(string(n.user)).Text(string(pays.currency))
+		for _, currency := range spends {
+			n.account(Asset{Currency: currency})
 		}
-		if mustSee && held.item != "" && !b.holdings[held].seen {
-			b.holdings[held] = holding{seen: true}
-			holdings.Row().Text(string(n.user)).Text(string(held.item))
-		}
-	}
-	if rows := wallets.Args(); len(rows) > 0 {
-		tx.Queue(loadWalletsSQL, rows...).Query(b.scanWallets)
-	}
-	if rows := holdings.Args(); len(rows) > 0 {
-		tx.Queue(loadHoldingsSQL, rows...).Query(b.scanHoldings)
 	}
 }
 
-func (b *book) scanItems(rows pgx.Rows) error {
-	var item stockedItem
-	_, err := pgx.ForEachRow(rows, append(item.fields(), &item.remaining), func() error {
-		loaded := item
-		b.items[item.ID] = &loaded
-		return nil
-	})
-	return err
+// sale adds the rows that count an item's sales.
+func (n *needs) sale(id ItemID) {
+	n.account(Asset{Item: id})
+	if item := n.book.terms.items[id]; item != nil && item.Stock != nil && n.book.stocks[id] == nil {
+		n.book.stocks[id], n.stocks = &stock{}, append(n.stocks, string(id))
+	}
 }
 
-func (b *book) scanRefunded(rows pgx.Rows) error {
-	var id EntryID
-	_, err := pgx.ForEachRow(rows, []any{&id}, func() error {
-		b.refunded[id] = true
-		return nil
-	})
-	return err
+func (n *needs) refundsOf(purchase EntryID) {
+	if _, listed := n.book.refunds[purchase]; !listed {
+		n.book.refunds[purchase], n.refunded = nil, append(n.refunded, purchase)
+	}
 }
 
 // scanWallets also keeps the time at which the last lock was taken, so that a
@@ -163,22 +137,48 @@ func (b *book) scanRefunded(rows pgx.Rows) error {
 func (b *book) scanWallets(rows pgx.Rows) error {
 	var (
 		user, currency string
-		balance, seq   int64
 		row            pgtype.TID
+		balance, seq   int64
 	)
-	_, err := pgx.ForEachRow(rows, []any{&user, &currency, &balance, &seq, &row, &b.now}, func() error {
-		b.wallets[walletKey{UserID(user), Currency(currency)}] = wallet{balance: Amount(balance), lastSeq: seq, row: row}
+	_, err := pgx.ForEachRow(rows, []any{&user, &currency, &row, &balance, &seq, &b.now}, func() error {
+		*b.account(UserID(user), Asset{Currency: Currency(currency)}) = account{row: row, balance: Amount(balance), lastSeq: seq}
 		return nil
 	})
 	return err
 }
 
 func (b *book) scanHoldings(rows pgx.Rows) error {
-	var key holdingKey
-	held := holding{seen: true}
-	_, err := pgx.ForEachRow(rows, []any{&key.user, &key.item, &held.quantity, &held.bought}, func() error {
-		b.holdings[key] = held
+	var (
+		user, item           string
+		row                  pgtype.TID
+		held, bought, before int64
+		since                pgtype.Timestamptz
+	)
+	_, err := pgx.ForEachRow(rows, []any{&user, &item, &row, &held, &bought, &before, &since}, func() error {
+		*b.account(UserID(user), Asset{Item: ItemID(item)}) = account{
+			row: row, balance: Amount(held), purchaseCount: purchaseCount{Quantity(bought), Quantity(before), since.Time},
+		}
 		return nil
 	})
+	return err
+}
+
+func (b *book) scanStocks(rows pgx.Rows) error {
+	var (
+		item  ItemID
+		found stock
+	)
+	_, err := pgx.ForEachRow(rows, []any{&item, &found.row, &found.sold}, func() error {
+		*b.stocks[item] = found
+		return nil
+	})
+	return err
+}
+
+func (b *book) scanRefunds(rows pgx.Rows) error {
+	entries, err := pgx.CollectRows(rows, scanEntry)
+	for _, refund := range assemble(entries) {
+		b.refunds[refund.RefundOf] = append(b.refunds[refund.RefundOf], refund)
+	}
 	return err
 }

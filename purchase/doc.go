@@ -2,8 +2,12 @@
 // the ledger that explains them.
 //
 // Start with transaction.go, which holds the retried closure. It loads a book
-// (book_load.go), applies the pure rules to it (rules.go) and saves it
-// (book_save.go). groups.go decides which requests share a transaction.
+// (book_load.go), decides each request in it (book.go) and saves it
+// (book_save.go).
+//
+// Every change is an [Operation]: one user, one key, an actor and some lines.
+// Each kind of request is a pure rule that proposes the lines (rule_*.go), and
+// the book alone admits and applies them.
 //
 // The package cannot send mail or count a sale. It appends events to the
 // outbox, and other packages act on them after the commit.

@@ -13,8 +13,10 @@ import (
 // Bad data must read as the message's own fault, or a consumer would retry it for ever.
 func FuzzTrades(f *testing.F) {
 	ids := NewIDSeries(time.Unix(1800000000, 0))
-	entry := Entry{ID: ids.Next(), Kind: KindPurchase, User: "ann", Item: "gem", Quantity: 1, Currency: "gold", Amount: -5, CreatedAt: time.Unix(1800000000, 0)}
-	event := entry.Event("Gem")
+	entry := Operation{ID: ids.Next(), Kind: KindPurchase, User: "ann", CreatedAt: time.Unix(1800000000, 0), Sales: []Sale{{"gem", "", 1, money{"gold": 5}}}}
+	f.Add(entry.Event(nil).Data)
+	entry.Sales = append(entry.Sales, Sale{"hat", "", 2, money{"dust": 1, "gold": 0}})
+	event := entry.Event(nil)
 	f.Add(event.Data)
 	f.Add(event.Data[:30])
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -25,7 +27,12 @@ func FuzzTrades(f *testing.F) {
 			return
 		}
 		require.Equal(t, entry.ID, trades[0].PurchaseID)
-		require.Positive(t, trades[0].Quantity)
-		require.GreaterOrEqual(t, trades[0].Total, Amount(0))
+		require.NotEmpty(t, trades[0].Sales)
+		for _, sale := range trades[0].Sales {
+			require.Positive(t, sale.Quantity)
+			for _, amount := range sale.Paid {
+				require.GreaterOrEqual(t, amount, Amount(0))
+			}
+		}
 	})
 }

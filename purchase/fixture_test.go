@@ -24,13 +24,17 @@ func migratedPool(t *testing.T) *pgxpool.Pool {
 	return pool
 }
 
-func list(t *testing.T, shop *Shop, item Item) Listing {
+func newShop(pool *pgxpool.Pool, config Config) *Shop { return NewShop(pool, pool, config) }
+
+// list stores an item, which is free unless its terms say otherwise.
+func list(t *testing.T, shop *Shop, id ItemID, terms Terms) Listing {
 	t.Helper()
-	item.Name, item.Active = "The "+string(item.ID), true
-	if item.Currency == "" {
-		item.Currency = DefaultCurrency
+	if terms.Name = "The " + string(id); terms.Price == nil && terms.Cost == nil {
+		terms.Price = new(Amount(0))
 	}
-	listing, err := shop.PutItem(t.Context(), item)
+	_, err := shop.EditCatalogue(t.Context(), Edit{Item: id, Terms: terms})
+	require.NoError(t, err)
+	listing, err := shop.Item(t.Context(), id)
 	require.NoError(t, err)
 	return listing
 }
@@ -41,6 +45,17 @@ func submit(t *testing.T, shop *Shop, user UserID, command Command) Outcome {
 	require.NoError(t, err)
 	return outcome
 }
+
+// decideTogether commits requests with new keys as one group.
+func decideTogether(t *testing.T, shop *Shop, requests []keyedRequest) []Outcome {
+	t.Helper()
+	book, err := shop.transact(t.Context(), requests, shop.terms.of(requests), lockPlan{})
+	require.NoError(t, err)
+	shop.terms.keep(book.terms)
+	return book.outcomes
+}
+
+func buy(item ItemID, quantity Quantity) Buy { return Buy{{Item: item, Quantity: quantity}} }
 
 func gold(amount Amount) Credit { return Credit{Currency: DefaultCurrency, Amount: amount} }
 
@@ -57,8 +72,15 @@ func count(t *testing.T, pool *pgxpool.Pool, sql string) (n int) {
 	return n
 }
 
-func newShop(t *testing.T) *Shop {
+// hold runs sql in a transaction that stays open until the test ends, or release is called.
+func hold(t *testing.T, pool *pgxpool.Pool, sql string) (release func()) {
 	t.Helper()
-	pool := migratedPool(t)
-	return NewShop(pool, pool, Config{})
+	conn, err := pool.Acquire(t.Context())
+	require.NoError(t, err)
+	rival := conn.Hijack()
+	release = func() { _ = rival.PgConn().Conn().Close() }
+	t.Cleanup(release)
+	_, err = rival.Exec(t.Context(), `SET idle_in_transaction_session_timeout = 0; BEGIN; `+sql)
+	require.NoError(t, err)
+	return release
 }

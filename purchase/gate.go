@@ -2,9 +2,11 @@ package purchase
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/purchased/purchased/txretry"
@@ -16,39 +18,99 @@ import (
 const (
 	// Any number of groups pass together.
 	gateShared = `LOCK TABLE catalogue_gate IN ROW SHARE MODE`
-	// Groups that touch limited stock take turns, and hold up no others.
+	// Groups that take limited stock take turns, and hold up no others.
 	gateInTurn = `LOCK TABLE catalogue_gate IN SHARE UPDATE EXCLUSIVE MODE`
 	// No group runs meanwhile.
 	gateAlone = `LOCK TABLE catalogue_gate IN EXCLUSIVE MODE`
 )
 
-// A group that has lost this often runs alone, or a busier instance working on
-// the same wallet could starve it.
-const lossesBeforeRunningAlone = 3
+const (
+	// A group that has lost this often runs alone, or a busier instance working on
+	// the same wallet could starve it.
+	lossesBeforeRunningAlone = 3
 
-func gateFor(expectLimitedStock bool, attempt int) string {
+	// Many times a group's length. Past it, the gate's holder is taken to be stuck.
+	turnTimeout = 250 * time.Millisecond
+	// How long one locked row may hold up a shared lane.
+	sharedLockTimeout = 50 * time.Millisecond
+	// An isolated group tries briefly and then rests, holding no connection or lock.
+	isolatedLockTimeout = 10 * time.Millisecond
+	// A payment holds many users' rows while it waits for one.
+	paymentLockTimeout = 20 * time.Millisecond
+	// All buyers queue behind an editor who waits for the gate.
+	editorLockTimeout = time.Second
+)
+
+var (
+	errGateBusy    = errors.New("the gate is held")
+	errStockLocked = errors.New("an item's stock is locked")
+)
+
+// A lockPlan says how a transaction passes the gate, and how long it waits for a row.
+type lockPlan struct {
+	takesStock bool
+	// skipTurns is for when the gate's holder is stuck. Turns only save retries,
+	// so it is safe to do without them.
+	skipTurns   bool
+	lockTimeout time.Duration
+}
+
+func (p lockPlan) passGate(tx *txretry.Tx) {
+	gate, timeout := gateShared, p.lockTimeout
 	switch {
-	case attempt > lossesBeforeRunningAlone:
-		return gateAlone
-	case expectLimitedStock || attempt > 1:
-		return gateInTurn
-	default:
-		return gateShared
+	case p.skipTurns:
+	case tx.Attempt() > lossesBeforeRunningAlone:
+		gate, timeout = gateAlone, turnTimeout
+	case p.takesStock || tx.Attempt() > 1:
+		gate, timeout = gateInTurn, turnTimeout
+	}
+	setLockTimeout(tx, timeout)
+	blameTimeoutOn(errGateBusy, tx.Queue(gate))
+	if timeout != p.lockTimeout {
+		setLockTimeout(tx, p.lockTimeout)
 	}
 }
 
-// PassGate, as the first statement of a transaction that calls [Pay] for a few
-// users, keeps those users' own purchases from starving it.
-func PassGate(tx *txretry.Tx) { tx.Queue(gateFor(false, tx.Attempt())) }
-
-// LimitLockWaits bounds each later wait of the transaction for a lock. One that
-// runs out is an error for which [IsLockTimeout] holds.
-func LimitLockWaits(tx *txretry.Tx, patience time.Duration) {
-	tx.Queue(`SET LOCAL lock_timeout = ` + strconv.FormatInt(patience.Milliseconds(), 10))
+// stopBuyers waits for the groups under way, and keeps others out until tx ends.
+func stopBuyers(tx *txretry.Tx) {
+	setLockTimeout(tx, editorLockTimeout)
+	tx.Queue(gateAlone)
 }
 
-// IsLockTimeout reports whether another transaction held a lock for too long.
-func IsLockTimeout(err error) bool {
+func setLockTimeout(tx *txretry.Tx, timeout time.Duration) {
+	tx.Queue(`SET LOCAL lock_timeout = ` + strconv.FormatInt(timeout.Milliseconds(), 10))
+}
+
+// blameTimeoutOn wraps the statement's lock timeout in cause, since PostgreSQL
+// does not say what was locked.
+func blameTimeoutOn(cause error, statement *pgx.QueuedQuery) {
+	read := statement.Fn
+	statement.Fn = func(results pgx.BatchResults) (err error) {
+		if read != nil {
+			err = read(results)
+		} else {
+			_, err = results.Exec()
+		}
+		if isLockTimeout(err) {
+			return fmt.Errorf("%w: %w", cause, err)
+		}
+		return err
+	}
+}
+
+// IsBusy reports whether other transactions kept this one from its rows, by
+// holding a lock for too long or by winning every conflict.
+func IsBusy(err error) bool { return isLockTimeout(err) || errors.Is(err, txretry.ErrRetriesExhausted) }
+
+func isLockTimeout(err error) bool {
+	const lockNotAvailable = "55P03"
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && pgErr.Code == "55P03"
+	return ok && pgErr.Code == lockNotAvailable
+}
+
+func violated(err error) (constraint string) {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.ConstraintName
+	}
+	return ""
 }

@@ -26,8 +26,8 @@ func TestDifferentUsersDoNotConflict(t *testing.T) {
 					retries.Add(1)
 				}
 			}}
-			shops := []*Shop{NewShop(pool, pool, config), NewShop(pool, pool, config)}
-			list(t, shops[0], Item{ID: "gem", PerUserLimit: new(Quantity(99))})
+			shops := []*Shop{newShop(pool, config), newShop(pool, config)}
+			list(t, shops[0], "gem", Terms{PerUserLimit: new(Quantity(99))})
 			_, err := pool.Exec(t.Context(), fmt.Sprintf(`
 				INSERT INTO wallets SELECT 'u' || n, 'gold' FROM generate_series(1, %d) n;
 				INSERT INTO inventory SELECT user_id, 'gem' FROM users;
@@ -39,7 +39,7 @@ func TestDifferentUsersDoNotConflict(t *testing.T) {
 				buyers.Go(func() {
 					for round := range 30 {
 						user := UserID(fmt.Sprint("u", round%5*32+buyer))
-						outcome, err := shops[buyer%2].Submit(t.Context(), Request{User: user, Key: Key(fmt.Sprint(round)), Command: Buy{Item: "gem", Quantity: 1}})
+						outcome, err := shops[buyer%2].Submit(t.Context(), Request{User: user, Key: Key(fmt.Sprint(round)), Command: buy("gem", 1)})
 						assert.NoError(t, err)
 						assert.Nil(t, outcome.Refusal)
 					}
@@ -54,31 +54,31 @@ func TestDifferentUsersDoNotConflict(t *testing.T) {
 
 func TestStockCountsWhatWasSoldWhileUnlimited(t *testing.T) {
 	t.Parallel()
-	shop := newShop(t)
-	list(t, shop, Item{ID: "gem"})
-	submit(t, shop, "ann", Buy{Item: "gem", Quantity: 3})
+	shop := newShop(migratedPool(t), Config{})
+	list(t, shop, "gem", Terms{})
+	submit(t, shop, "ann", buy("gem", 3))
 	require.NoError(t, shop.FoldSales(t.Context()))
-	last := submit(t, shop, "bob", Buy{Item: "gem", Quantity: 4})
-	assert.Equal(t, Sum("7"), list(t, shop, Item{ID: "gem"}).Sold, "folded and unfolded sales together")
+	last := submit(t, shop, "bob", buy("gem", 4))
+	assert.Equal(t, Sum("7"), list(t, shop, "gem", Terms{}).Sold, "folded and unfolded sales together")
 
-	_, err := shop.PutItem(t.Context(), Item{ID: "gem", Name: "Gem", Currency: "gold", Stock: new(Quantity(6))})
+	_, err := shop.EditCatalogue(t.Context(), Edit{Item: "gem", Terms: Terms{Name: "Gem", Price: new(Amount(0)), Stock: new(Quantity(6))}})
 	var refusal *problem.Error
 	require.ErrorAs(t, err, &refusal)
 	assert.Equal(t, problem.StockBelowSold, refusal.Code)
 
-	limited := Item{ID: "gem", Stock: new(Quantity(8))}
-	assert.EqualValues(t, 1, *list(t, shop, limited).Remaining)
-	assert.Equal(t, problem.SoldOut, codeOf(submit(t, shop, "ann", Buy{Item: "gem", Quantity: 2})))
-	assert.Nil(t, submit(t, shop, "ann", Buy{Item: "gem", Quantity: 1}).Refusal)
-	assert.EqualValues(t, 0, *list(t, shop, limited).Remaining, "the same item again is no restock")
-	submit(t, shop, "bob", Refund{purchase: last.Entry, reason: "mistake"})
-	assert.EqualValues(t, 4, *list(t, shop, limited).Remaining)
+	limited := limitedTo(8)
+	assert.EqualValues(t, 1, *list(t, shop, "gem", limited).Remaining)
+	assert.Equal(t, problem.SoldOut, codeOf(submit(t, shop, "ann", buy("gem", 2))))
+	assert.Nil(t, submit(t, shop, "ann", buy("gem", 1)).Refusal)
+	assert.EqualValues(t, 0, *list(t, shop, "gem", limited).Remaining, "the same item again is no restock")
+	submit(t, shop, "bob", Refund{purchase: last.Operation, Reason: "mistake"})
+	assert.EqualValues(t, 4, *list(t, shop, "gem", limited).Remaining)
 }
 
 func TestOnlyOldRefusalsExpire(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, pool, Config{})
+	shop := newShop(pool, Config{})
 	ask := func(key Key, command Command) Outcome {
 		outcome, err := shop.Submit(t.Context(), Request{User: "ann", Key: key, Command: command})
 		require.NoError(t, err)
@@ -106,7 +106,7 @@ func TestOnlyOldRefusalsExpire(t *testing.T) {
 func TestRequestsPastTheBoundAreRefused(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, pool, Config{MaxWaiting: 3})
+	shop := newShop(pool, Config{MaxWaiting: 3})
 	blocker, err := pool.Begin(t.Context())
 	require.NoError(t, err)
 	_, err = blocker.Exec(t.Context(), gateAlone)
@@ -126,22 +126,24 @@ func TestRequestsPastTheBoundAreRefused(t *testing.T) {
 	for range 3 {
 		require.NoError(t, <-results)
 	}
-	assert.EqualValues(t, 4, submit(t, shop, "ann", gold(1)).Entry.Balance)
+	assert.EqualValues(t, 4, *submit(t, shop, "ann", gold(1)).Operation.Lines[0].Balance)
 }
 
 func TestARewardIsPaidWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, pool, Config{})
+	shop := newShop(pool, Config{})
 	submit(t, shop, "rich", gold(MaxWhole))
-	reward := Reward{Currencies: map[Currency]Amount{"gems": 2, "gold": 5}, Items: map[ItemID]Quantity{"hat": 1}}
+	reward := Goods{Currencies: map[Currency]Amount{"gems": 2, "gold": 5}, Items: map[ItemID]Quantity{"hat": 1}}
 
-	payout, err := txretry.Run(t.Context(), pool, func(ctx context.Context, tx *txretry.Tx) (Payout, error) {
-		return Pay(ctx, tx, "sorry", reward, []UserID{"rich", "ann"}, 0)
+	outcomes, err := txretry.Run(t.Context(), pool, func(ctx context.Context, tx *txretry.Tx) ([]Outcome, error) {
+		BeginPaying(tx)
+		outcomes, _, err := Pay(ctx, tx, []Payment{{User: "rich", Campaign: "sorry", Goods: reward}, {User: "ann", Campaign: "sorry", Goods: reward}})
+		return outcomes, err
 	})
 	require.NoError(t, err)
-	assert.Equal(t, problem.BalanceLimit, payout.Refusals[0].Code)
-	assert.Nil(t, payout.Refusals[1])
+	assert.Equal(t, problem.BalanceLimit, codeOf(outcomes[0]))
+	assert.Nil(t, outcomes[1].Refusal)
 	for user, want := range map[UserID]map[Currency]Amount{"rich": {"gold": MaxWhole}, "ann": reward.Currencies} {
 		balances, err := shop.Balances(t.Context(), user)
 		require.NoError(t, err)
@@ -153,13 +155,13 @@ func TestARewardIsPaidWholeOrNotAtAll(t *testing.T) {
 func TestTheSchemaBacksTheMoneyPromise(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	shop := NewShop(pool, pool, Config{})
-	list(t, shop, Item{ID: "gem", Stock: new(Quantity(1))})
-	submit(t, shop, "ann", Buy{Item: "gem", Quantity: 1})
+	shop := newShop(pool, Config{})
+	list(t, shop, "gem", Terms{Stock: new(Quantity(1))})
+	submit(t, shop, "ann", buy("gem", 1))
 	for sql, refusal := range map[string]string{
 		`UPDATE wallets SET balance = -1`:    "balance_in_range",
 		`UPDATE inventory SET quantity = -1`: "quantity_in_range",
-		`UPDATE items SET sold = 2`:          "stock_never_exceeded",
+		`UPDATE stock SET sold = 2`:          "stock_never_exceeded",
 		`UPDATE ledger SET amount = 1`:       "append-only",
 		`DELETE FROM ledger`:                 "append-only",
 	} {

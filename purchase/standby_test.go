@@ -33,8 +33,8 @@ func TestNoAnswerOrEventLeavesBeforeTheSynchronousStandbyHasIt(t *testing.T) {
 		}
 		await(`SELECT count(*) WHERE current_setting('synchronous_standby_names') = '` + name + `'`)
 	}
-	shop, request := NewShop(pool, pool, Config{}), Request{User: "alice", Key: "once", Command: Buy{Item: "gift", Quantity: 1}}
-	list(t, shop, Item{ID: "gift"})
+	shop, request := newShop(pool, Config{}), Request{User: "alice", Key: "once", Command: buy("gift", 1)}
+	list(t, shop, "gift", Terms{})
 
 	requireStandby("absent")
 	_, err = shop.Submit(ctx, request)

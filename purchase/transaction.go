@@ -2,7 +2,9 @@ package purchase
 
 import (
 	"context"
+	"errors"
 
+	"github.com/purchased/purchased/purchase/internal/batch"
 	"github.com/purchased/purchased/txretry"
 )
 
@@ -11,33 +13,43 @@ import (
 // The closure may run several times, so it touches nothing but tx and its own
 // book. The mail and the sales counter are not here: save appends events to the
 // outbox, and only a commit lets them out.
-func (s *Shop) transact(ctx context.Context, requests []keyedRequest, expectLimitedStock bool, how manner) (verdict, error) {
-	needs := needsOf(requests)
-	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (verdict, error) {
-		tx.Queue(gateFor(expectLimitedStock, tx.Attempt()))
+func (s *Shop) transact(ctx context.Context, requests []keyedRequest, cached *terms, locks lockPlan) (*book, error) {
+	return txretry.Run(ctx, s.writes, func(ctx context.Context, tx *txretry.Tx) (*book, error) {
+		locks.passGate(tx)
 
-		book, err := loadBook(ctx, tx, needs, how)
+		book, err := loadBook(ctx, tx, requests, cached)
 		if err != nil {
-			return verdict{}, err
+			return nil, err
 		}
-		outcomes := make([]Outcome, len(requests))
-		for i, request := range requests {
-			outcomes[i] = book.decide(request)
+		for _, request := range requests {
+			book.decide(request)
 		}
-		return verdict{outcomes, book.hasLimitedStock()}, book.save(tx)
+		return book, book.save(tx)
 	}, txretry.WithCommitTimeout(groupTimeout), txretry.WithObserver(s.observer(requests)))
 }
 
-// A verdict is what the attempt that committed found.
-type verdict struct {
-	outcomes        []Outcome
-	hadLimitedStock bool
-}
-
-func needsOf(requests []keyedRequest) []need {
-	needs := make([]need, len(requests))
-	for i, request := range requests {
-		needs[i] = need{user: request.User, footprint: request.Command.touches()}
+// diagnose lists every reason for which the closure runs again, but the usual
+// one: after a serialization failure or a deadlock, txretry.Run repeats it by itself.
+// In each case the attempt has rolled back.
+func diagnose(err error) batch.Diagnosis {
+	switch {
+	case isUsedKey(err):
+		// A request is a replay. The group runs again, and looks its keys up first.
+		return batch.Diagnosis{Cause: batch.Stale}
+	case errors.Is(err, errGateBusy):
+		// The group waits, and then goes on without taking turns.
+		return batch.Diagnosis{Cause: batch.Busy}
+	case errors.Is(err, errStockLocked):
+		// Buyers wait by item, so that other items sell on.
+		return batch.Diagnosis{Cause: batch.Locked, Key: byItems}
+	case isLockTimeout(err):
+		// Requests wait by user, so that other users go on.
+		return batch.Diagnosis{Cause: batch.Locked, Key: byUser}
+	case !txretry.Transient(err), errors.Is(err, txretry.ErrRetriesExhausted):
+		// The group is split until the request at fault fails alone.
+		return batch.Diagnosis{Cause: batch.Faulty, Key: byUser}
+	default:
+		// The database is away. Nothing runs again: the clients resend.
+		return batch.Diagnosis{Cause: batch.Outage}
 	}
-	return needs
 }

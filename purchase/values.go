@@ -18,9 +18,11 @@ type (
 	Currency string
 	// CampaignID names a bulk reward.
 	CampaignID string
+	// Actor names who asked for an operation.
+	Actor string
 )
 
-// Amount is money, in whole units of a currency.
+// Amount is money, in whole units of a currency. In a [Line] it also counts items.
 type Amount int64
 
 // Quantity is a number of items.
@@ -35,6 +37,8 @@ func (s Sum) MarshalJSON() ([]byte, error) { return []byte(s), nil }
 const (
 	// DefaultCurrency applies where none is named.
 	DefaultCurrency Currency = "gold"
+	// ServiceActor is the game's backend.
+	ServiceActor Actor = "service"
 	// MaxWhole bounds amounts, balances and quantities: JSON readers keep whole
 	// numbers exact only up to here.
 	MaxWhole = 1<<53 - 1
@@ -88,4 +92,11 @@ func checkOptional[N ~int64](field string, number *N, least N) error {
 		return nil
 	}
 	return CheckWhole(field, *number, least)
+}
+
+func checkOptionalReason(reason string) error {
+	if reason == "" {
+		return nil
+	}
+	return CheckText("reason", reason, maxReasonBytes)
 }

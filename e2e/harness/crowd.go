@@ -41,9 +41,21 @@ type Crowd struct {
 
 // An account is what one user was told.
 type account struct {
-	moves map[string]movement // by entry id
+	operations map[string]toldOperation // by id
 	// rewards counts payments by campaign. Each campaign in it owes one mail.
 	rewards map[string]int
+}
+
+type toldOperation struct {
+	Order
+	lines []line
+}
+
+// A line is one of an operation, as answers give it.
+type line struct {
+	Currency        string
+	Item            string `json:"item_id"`
+	Change, Balance int64
 }
 
 // NewCrowd returns a crowd that calls these instances.
@@ -88,6 +100,12 @@ func (c *Crowd) Offer(ware Ware) Ware {
 	}
 	if ware.PerUser > 0 {
 		terms["per_user_limit"] = ware.PerUser
+	}
+	if ware.Cost != nil {
+		terms["price"], terms["cost"] = nil, ware.Cost.goods()
+	}
+	if ware.Contents != nil {
+		terms["contents"] = ware.Contents.goods()
 	}
 	c.door(0).PutItem(ware.ID, ware.Price, terms)
 	c.wares = append(c.wares, ware)
@@ -177,19 +195,18 @@ func (c *Crowd) insist(door int, call Call) Response {
 
 func (c *Crowd) record(order Order, answer Response) {
 	var told struct {
-		EntryID    string `json:"entry_id"`
-		RefundID   string `json:"refund_id"`
-		PurchaseID string `json:"purchase_id"`
-		Balance    int64  `json:"balance"`
+		OperationID string `json:"operation_id"`
+		RefundID    string `json:"refund_id"`
+		PurchaseID  string `json:"purchase_id"`
+		Lines       []line
 	}
 	answer.Decode(&told)
-	move := order.move
-	move.ID, move.Balance = cmp.Or(told.EntryID, told.RefundID, told.PurchaseID), told.Balance
+	id := cmp.Or(told.OperationID, told.RefundID, told.PurchaseID)
 	c.withAccount(order.user, func(a *account) {
-		if _, known := a.moves[move.ID]; !known && move.Kind == "purchase" {
+		if _, known := a.operations[id]; !known && order.kind == "purchase" {
 			c.purchases.Add(1)
 		}
-		a.moves[move.ID] = move
+		a.operations[id] = toldOperation{order, told.Lines}
 	})
 }
 
@@ -197,7 +214,7 @@ func (c *Crowd) withAccount(user string, change func(*account)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.accounts[user] == nil {
-		c.accounts[user] = &account{moves: map[string]movement{}, rewards: map[string]int{}}
+		c.accounts[user] = &account{operations: map[string]toldOperation{}, rewards: map[string]int{}}
 	}
 	change(c.accounts[user])
 }

@@ -21,18 +21,18 @@ type LoadPlan struct {
 	Campaigns int
 }
 
-// A Load is a crowd that keeps buying, paying, consuming and refunding.
+// A Load is a crowd that keeps making operations of every kind.
 type Load struct {
 	*Crowd
-	plan         LoadPlan
-	users        []string
-	common       []Ware
-	scarce       Ware
-	rationed     Ware
-	ending       context.Context
-	end          context.CancelFunc
-	clients      sync.WaitGroup
-	keptForLater sync.Map // of *Order to its Response
+	plan             LoadPlan
+	users            []string
+	common           []Ware
+	scarce           [2]Ware
+	rationed, bundle Ware
+	ending           context.Context
+	end              context.CancelFunc
+	clients          sync.WaitGroup
+	keptForLater     sync.Map // of *Order to its Response
 }
 
 // StartLoad stocks the shop and sets the clients going.
@@ -42,7 +42,11 @@ func (c *Crowd) StartLoad(plan LoadPlan) *Load {
 	for i, id := range Names("potion", 5) {
 		l.common = append(l.common, c.Offer(Ware{ID: id, Price: int64(i + 1)}))
 	}
-	l.scarce = c.Offer(Ware{ID: "relic", Price: 9, Stock: int64(plan.Purchases/50 + 1)})
+	for i, id := range Names("relic", len(l.scarce)) {
+		l.scarce[i] = c.Offer(Ware{ID: id, Price: 9, Stock: int64(plan.Purchases/50 + 1)})
+	}
+	c.door(0).Put("/currencies/"+gem, Object{"spends": []string{freeGems, paidGems}}).Expect(http.StatusOK)
+	l.bundle = c.Offer(Ware{ID: "chest", Cost: Holdings{"gold": 2, gem: 3}, Contents: Holdings{"potion-0": 2, "potion-1": 1, "potion-2": 1}})
 	l.rationed = c.Offer(Ware{ID: "starter-pack", Price: 2, PerUser: 3})
 	c.Offer(Ware{ID: rewardItem})
 	c.Fund(int64(3*plan.Purchases/plan.Users+10), l.users...)
@@ -91,8 +95,7 @@ func (l *Load) Finish() {
 
 func (l *Load) shop(number int) {
 	random := rand.New(rand.NewPCG(l.plan.Seed, uint64(number)+1))
-	var lastBought Order
-	var lastReceipt Response
+	var last *refundable
 	for l.ending.Err() == nil {
 		user, quantity := l.AnyUser(random), 1+random.Int64N(3)
 		common := l.common[random.IntN(len(l.common))]
@@ -104,18 +107,31 @@ func (l *Load) shop(number int) {
 			order = debitOrder(user, 1+random.Int64N(60))
 		case roll < 12:
 			order = consumptionOrder(user, common.ID, 3*quantity)
-		case roll < 15 && lastReceipt.Status != 0:
-			order = refundOrder(lastBought, lastReceipt.Text("purchase_id"))
+		case roll < 15 && last != nil:
+			order = last.whole()
+		case roll < 16 && last != nil:
+			order = last.oneGold()
 		case roll < 17:
-			order = l.scarce.Order(user, quantity)
-		case roll < 20:
+			order = l.scarce[0].Order(user, quantity)
+		case roll < 19: // in both orders, which would deadlock if stock were taken as it is named
+			order = cartOrder(user, 1, l.scarce[roll%2], common, l.scarce[1-roll%2])
+		case roll < 22:
 			order = l.rationed.Order(user, 1)
+		case roll < 26:
+			order = l.bundle.Order(user, quantity)
+		case roll < 29:
+			order = exchangeOrder(user, nil, Holdings{freeGems: 2 * quantity, paidGems: 7})
+		case roll < 31:
+			order = exchangeOrder(user, Holdings{"potion-0": 2, "gold": 1}, Holdings{"potion-3": 1})
 		default:
 			order = common.Order(user, quantity)
 		}
-		answer := l.deliver(order, random)
-		if answer.Status == http.StatusCreated && order.move.Kind == "purchase" {
-			lastBought, lastReceipt = order, answer
+		switch answer := l.deliver(order, random); {
+		case answer.Status != http.StatusCreated:
+		case order.kind == "purchase":
+			last = &refundable{order, answer.Text("purchase_id")}
+		case order.kind == "refund":
+			last.after(order)
 		}
 	}
 }

@@ -135,7 +135,7 @@ func (s *System) AwaitEffects() {
 		return s.Count(`
 			SELECT (SELECT count(*) FROM outbox_events) + (
 				SELECT count(*) FROM ledger, unnest('{mail,sales}'::text[]) AS name
-				WHERE kind IN ('purchase', 'refund')
+				WHERE kind IN ('purchase', 'refund') AND operation_id IS NULL
 				  AND NOT EXISTS (SELECT FROM outbox_handled WHERE consumer = name AND event_id = entry_id::text))`) == 0
 	})
 }

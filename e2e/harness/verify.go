@@ -28,18 +28,17 @@ func (c *Crowd) Verify() {
 	var sales Sales
 	sold := map[string]int64{}
 	for user, told := range c.accounts {
-		ledger := List[movement](api, UserPath(user, "ledger"))
-		slices.Reverse(ledger)
+		ledger := readLedger(api, user)
 		c.verifyLedger(user, told, ledger)
 		c.verifyHoldings(api, user, ledger)
 
 		var tradeIDs []string
-		bought := map[string]int64{}
-		for _, move := range ledger {
-			if move.isTrade() {
-				tradeIDs = append(tradeIDs, move.ID)
-				bought[move.Item] += move.Quantity
-				sales.count(move)
+		bought := Holdings{}
+		for _, operation := range ledger {
+			if order := told.operations[operation.id].Order; order.kind == "purchase" || order.kind == "refund" {
+				tradeIDs = append(tradeIDs, operation.id)
+				bought.add(order.units, 1)
+				sales.count(order)
 			}
 		}
 		for _, ware := range c.wares {
@@ -58,45 +57,90 @@ func (c *Crowd) Verify() {
 	}
 }
 
-func (s *Sales) count(trade movement) {
-	if trade.Kind == "refund" {
+func (s *Sales) count(trade Order) {
+	if trade.kind == "refund" {
 		s.Refunds++
 		return
 	}
-	s.Purchases, s.Units, s.Revenue = s.Purchases+1, s.Units+trade.Quantity, s.Revenue-trade.Amount
+	s.Purchases, s.Revenue = s.Purchases+1, s.Revenue-trade.changes["gold"]-trade.changes[gem]
+	for _, units := range trade.units {
+		s.Units += units
+	}
 }
 
-func (c *Crowd) verifyLedger(user string, told *account, ledger []movement) {
+// A postedOperation is the entries of one operation, as lines. Entries give no balance of an item.
+type postedOperation struct {
+	id, kind, campaign string
+	money, goods       []line
+}
+
+func (p postedOperation) changes() Holdings {
+	changes := Holdings{}
+	for _, l := range slices.Concat(p.money, p.goods) {
+		changes.add(Holdings{l.Currency + l.Item: l.Change}, 1)
+	}
+	return changes
+}
+
+// readLedger returns a user's operations, oldest first.
+func readLedger(api *Client, user string) (ledger []*postedOperation) {
+	for _, entry := range slices.Backward(List[struct {
+		Operation                 string `json:"operation_id"`
+		Item                      string `json:"item_id"`
+		Campaign                  string `json:"campaign_id"`
+		Kind, Currency            string
+		Amount, Quantity, Balance int64
+	}](api, UserPath(user, "ledger"))) {
+		if len(ledger) == 0 || ledger[len(ledger)-1].id != entry.Operation {
+			ledger = append(ledger, &postedOperation{id: entry.Operation, kind: entry.Kind, campaign: entry.Campaign})
+		}
+		last := ledger[len(ledger)-1]
+		if entry.Currency != "" {
+			last.money = append(last.money, line{Currency: entry.Currency, Change: entry.Amount, Balance: entry.Balance})
+		}
+		if entry.Item != "" {
+			last.goods = append(last.goods, line{Item: entry.Item, Change: entry.Quantity})
+		}
+	}
+	return ledger
+}
+
+func (c *Crowd) verifyLedger(user string, told *account, ledger []*postedOperation) {
 	c.t.Helper()
-	unseen, unpaid := maps.Clone(told.moves), maps.Clone(told.rewards)
-	for _, move := range ledger {
-		if move.Kind == "reward" {
-			require.Equal(c.t, [2]int64{rewardGold, rewardMedals}, [2]int64{move.Amount, move.Quantity}, "a reward of %s", user)
-			unpaid[move.Campaign]--
+	unseen, unpaid, held := maps.Clone(told.operations), maps.Clone(told.rewards), Holdings{}
+	for _, posted := range ledger {
+		lines := slices.Concat(posted.money, posted.goods)
+		for i, l := range lines {
+			balance := held.add(Holdings{l.Currency + l.Item: l.Change}, 1)[l.Currency+l.Item]
+			require.True(c.t, balance >= 0 && (l.Item != "" || l.Balance == balance), "%s should have %d after %+v", user, balance, l)
+			lines[i].Balance = balance
+		}
+		if posted.kind == "reward" {
+			require.Equal(c.t, Holdings{"gold": rewardGold, rewardItem: rewardMedals}, posted.changes(), "a reward of %s", user)
+			unpaid[posted.campaign]--
 			continue
 		}
-		require.Equal(c.t, unseen[move.ID], move, "what %s was told, against the ledger", user)
-		delete(unseen, move.ID)
+		asked := unseen[posted.id]
+		require.Equal(c.t, asked.kind, posted.kind, "what %s asked for in %s, against the ledger", user, posted.id)
+		require.Equal(c.t, asked.changes.pooled(), posted.changes().pooled(), "what %s asked for in %s, against the ledger", user, posted.id)
+		require.Equal(c.t, asked.lines, lines, "what %s was told, against the ledger", user)
+		delete(unseen, posted.id)
 	}
-	require.Empty(c.t, unseen, "%s was told of entries that the ledger does not have", user)
+	require.Empty(c.t, unseen, "%s was told of operations that the ledger does not have", user)
 	for campaign, owed := range unpaid {
 		require.Zero(c.t, owed, "payments that %s still owes to %s", campaign, user)
 	}
 }
 
-func (c *Crowd) verifyHoldings(api *Client, user string, ledger []movement) {
+func (c *Crowd) verifyHoldings(api *Client, user string, ledger []*postedOperation) {
 	c.t.Helper()
-	var gold int64
-	held := map[string]int64{}
-	for _, move := range ledger {
-		gold += move.Amount
-		held[move.Item] += move.Quantity
-		require.True(c.t, gold >= 0 && held[move.Item] >= 0, "%s is overdrawn by %+v", user, move)
-		require.True(c.t, move.Amount == 0 || move.Balance == gold, "%s should have %d after %+v", user, gold, move)
+	want := Holdings{}
+	for _, posted := range ledger {
+		want.add(posted.changes(), 1)
 	}
-	maps.DeleteFunc(held, func(_ string, quantity int64) bool { return quantity == 0 })
-	require.Equal(c.t, gold, api.Gold(user), "the wallet of %s", user)
-	require.Equal(c.t, held, api.Inventory(user), "the inventory of %s", user)
+	var wallet struct{ Balances Holdings }
+	api.Get(UserPath(user, "wallet")).Expect(http.StatusOK).Decode(&wallet)
+	require.Equal(c.t, want, Holdings{}.add(wallet.Balances, 1).add(api.Inventory(user), 1), "the wallet and inventory of %s", user)
 }
 
 func (c *Crowd) verifyMail(api *Client, user string, told *account, tradeIDs []string) {

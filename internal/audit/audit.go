@@ -94,7 +94,7 @@ const undefinedTable = "42P01"
 const mayIdleSQL = `set_config('idle_in_transaction_session_timeout', '0', true)`
 
 func examine(ctx context.Context, snapshot pgx.Tx, options Options) (report Report, err error) {
-	err = snapshot.QueryRow(ctx, `SELECT now(), count(*), count(*) FILTER (WHERE kind = 'purchase') FROM ledger`).
+	err = snapshot.QueryRow(ctx, `SELECT now(), count(*), count(*) FILTER (WHERE kind = 'purchase' AND operation_id IS NULL) FROM ledger`).
 		Scan(&report.At, &report.Entries, &report.Purchases)
 	if err != nil {
 		return Report{}, err

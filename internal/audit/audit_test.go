@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // checkpoint returns a function that puts every row back, which is much cheaper than a new database.
 func (s *smallShop) checkpoint() (restore func()) {
 	var sql strings.Builder
-	for table := range strings.FieldsSeq(`items unfolded_sales wallets inventory ledger outcomes mailbox sales_daily
+	for table := range strings.FieldsSeq(`catalogue stock unfolded_sales wallets inventory ledger outcomes mailbox sales_daily
 		outbox_events outbox_finished outbox_handled outbox_parked`) {
 		s.exec(fmt.Sprintf(`CREATE TABLE saved_%[1]s AS TABLE %[1]s`, table))
 		fmt.Fprintf(&sql, `DELETE FROM %[1]s; INSERT INTO %[1]s OVERRIDING SYSTEM VALUE TABLE saved_%[1]s;`, table)
@@ -45,10 +45,10 @@ func TestEachKindOfDamageIsNamed(t *testing.T) {
 		{`UPDATE inventory SET quantity = 9 WHERE user_id = 'alice'`, found{"inventory": 1}},
 		{`UPDATE inventory SET bought = 2 WHERE user_id = 'alice'`, found{"inventory": 1}},
 		{`DELETE FROM inventory WHERE user_id = 'alice'`, found{"inventory": 1}},
-		{`UPDATE items SET sold = 1 WHERE item_id = 'egg'`, found{"stock": 1}},
+		{`UPDATE stock SET sold = 1 WHERE item_id = 'egg'`, found{"stock": 1}},
 		{`DELETE FROM unfolded_sales`, found{"stock": 1}},
-		{`UPDATE items SET stock = 2 WHERE item_id = 'potion'`, found{"stock": 1}},
-		{`DELETE FROM items WHERE item_id = 'potion'`, found{"stock": 1}},
+		{`UPDATE catalogue SET stock = 2 WHERE item_id = 'potion'`, found{"stock": 1}},
+		{`DELETE FROM catalogue WHERE item_id = 'potion'`, found{"stock": 1}},
 		{`UPDATE ledger SET refund_of = ` + bobsEvent + `::uuid WHERE kind = 'refund'`, found{"refund": 1, "mail_phantom": 1}},
 		{`UPDATE ledger SET refund_of = entry_id WHERE kind = 'refund'`, found{"refund": 1, "mail_phantom": 1}},
 		{`DELETE FROM outcomes WHERE entry_id::text = ` + bobsEvent, found{"idempotency": 1}},
@@ -132,7 +132,7 @@ func TestAnAuditUnderWayNeitherStopsNorSeesAPurchase(t *testing.T) {
 		require.Empty(t, reports)
 	}
 
-	shop.submit("alice", purchase.Buy{Item: "egg", Quantity: 1})
+	shop.submit("alice", purchase.Buy{{Item: "egg", Quantity: 1}})
 	assert.Equal(t, []string{"1"}, shop.texts(`SELECT max(attempts)::text FROM ledger`))
 	shop.exec(`DELETE FROM outbox_events`)
 	require.NoError(t, pause.Rollback(t.Context()))

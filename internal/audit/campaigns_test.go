@@ -17,7 +17,7 @@ func TestDamageToACampaignIsFound(t *testing.T) {
 	store, worker := campaign.NewStore(s.pool), campaign.Worker{Pool: s.pool}
 	for _, delivery := range []campaign.Delivery{campaign.OnGrant, campaign.OnClaim} {
 		id := purchase.CampaignID(delivery)
-		_, err := store.Put(t.Context(), id, campaign.Content{Subject: "Sorry", Body: "For the outage.", Delivery: delivery, Reward: purchase.Reward{
+		_, err := store.Put(t.Context(), id, campaign.Content{Subject: "Sorry", Body: "For the outage.", Delivery: delivery, Reward: purchase.Goods{
 			Currencies: map[purchase.Currency]purchase.Amount{"gold": 5}, Items: map[purchase.ItemID]purchase.Quantity{"potion": 1},
 		}})
 		require.NoError(t, err)

@@ -27,12 +27,8 @@ GROUP BY event_id)`
 
 // tradesSQL is every purchase and refund, with what became of its event. Each
 // join is on a unique key, so the planner drops those that a query does not use.
-//
-// A refund counts on the day of its purchase, which the purchase's id holds.
 const tradesSQL = `(
 SELECT entry.*,
-       (coalesce(to_timestamp(('x' || left(replace(refund_of::text, '-', ''), 12))::bit(48)::bigint / 1000), entry.created_at)
-        AT TIME ZONE 'UTC')::date AS day,
        mailbox.mail_id IS NOT NULL AS has_mail,
        mail.event_id IS NOT NULL AS mail_marked,
        sale.event_id IS NOT NULL AS sale_marked,
@@ -43,25 +39,31 @@ LEFT JOIN mailbox ON mailbox.user_id = entry.user_id AND mailbox.mail_id = entry
 LEFT JOIN outbox_handled mail ON mail.consumer = ` + mailSQL + ` AND mail.event_id = entry_id::text
 LEFT JOIN outbox_handled sale ON sale.consumer = ` + salesSQL + ` AND sale.event_id = entry_id::text
 LEFT JOIN ` + underwaySQL + ` underway ON underway.event_id = entry_id::text
-WHERE ` + isTradeSQL + `)`
+WHERE ` + opensTradeSQL + `)`
+
+// A refund counts on the day of its purchase, which the purchase's id holds.
+const daySQL = `(coalesce(to_timestamp(('x' || left(replace(refund_of::text, '-', ''), 12))::bit(48)::bigint / 1000), created_at) AT TIME ZONE 'UTC')::date`
 
 // wrongCountersSQL lists the rows of sales_daily, present or not, that differ
 // from the trades that have a sales marker.
-const wrongCountersSQL = `(
+var wrongCountersSQL = `(
 SELECT item_id, day, currency, counted, marked
 FROM (SELECT item_id, day, currency,
              ARRAY[purchases, units, revenue, refunds, refunded_units, refunded_revenue] AS counted FROM sales_daily) counter
 FULL JOIN (
     SELECT coalesce(item_id, '') AS item_id, day, currency,
-           ARRAY[sum(purchases), sum(units), sum(revenue), sum(refunds), sum(refunded_units), sum(refunded_revenue)] AS marked
-    FROM (SELECT item_id, day, currency,
-                 count(*) FILTER (WHERE kind = 'purchase') AS purchases,
-                 coalesce(sum(quantity) FILTER (WHERE kind = 'purchase'), 0) AS units,
-                 coalesce(-sum(amount) FILTER (WHERE kind = 'purchase'), 0) AS revenue,
-                 count(*) FILTER (WHERE kind = 'refund') AS refunds,
-                 coalesce(-sum(quantity) FILTER (WHERE kind = 'refund'), 0) AS refunded_units,
-                 coalesce(sum(amount) FILTER (WHERE kind = 'refund'), 0) AS refunded_revenue
-          FROM ` + tradesSQL + ` trade WHERE sale_marked GROUP BY item_id, day, currency) by_item
+           ARRAY[sum(item_purchases) - grouping(item_id) * sum(item_purchases - purchases), sum(units), sum(revenue),
+                 sum(item_refunds) - grouping(item_id) * sum(item_refunds - refunds), sum(refunded_units), sum(refunded_revenue)] AS marked
+    FROM (SELECT item_id, ` + daySQL + ` AS day, currency,
+                 count(*) FILTER (WHERE kind = 'purchase' AND opens_trade) AS purchases,
+                 count(*) FILTER (WHERE kind = 'purchase' AND opens_item) AS item_purchases,
+                 coalesce(sum(units) FILTER (WHERE kind = 'purchase'), 0) AS units,
+                 coalesce(sum(money) FILTER (WHERE kind = 'purchase'), 0) AS revenue,
+                 count(*) FILTER (WHERE kind = 'refund' AND opens_trade) AS refunds,
+                 count(*) FILTER (WHERE kind = 'refund' AND opens_item) AS item_refunds,
+                 coalesce(sum(units) FILTER (WHERE kind = 'refund'), 0) AS refunded_units,
+                 coalesce(sum(money) FILTER (WHERE kind = 'refund'), 0) AS refunded_revenue
+          FROM ` + salePartsOf(`(SELECT * FROM `+tradesSQL+` trade WHERE sale_marked)`) + ` part GROUP BY 1, 2, 3) by_item
     GROUP BY day, currency, ROLLUP (item_id)) expected USING (item_id, day, currency)
 WHERE counted IS DISTINCT FROM marked)`
 
@@ -77,7 +79,7 @@ var effectChecks = []check{
 		SELECT kind || ' ' || entry_id,
 		       concat('user ', to_json(user_id), ' has no mail for it',
 		              CASE WHEN mail_marked THEN '; it was delivered, and is gone' END, skipped)
-		FROM ` + tradesSQL + ` trade` + skipsSQL + ` WHERE mail_lost OR mail_marked AND NOT has_mail`},
+		FROM ` + tradesSQL + ` trade` + skipsSQL + ` WHERE mail_lost OR mail_marked AND NOT has_mail AND NOT no_receipt`},
 
 	{"mail_unmarked", `
 		SELECT kind || ' ' || entry_id, 'its mail has no dedup marker'
@@ -87,7 +89,7 @@ var effectChecks = []check{
 	{"mail_phantom", `
 		SELECT 'mail ' || mail_id,
 		       format('user %s has it for purchase %L, and no entry of theirs matches it', to_json(mailbox.user_id), purchase_id)
-		FROM mailbox LEFT JOIN ledger ON entry_id = mail_id AND ledger.user_id = mailbox.user_id AND ` + isTradeSQL + `
+		FROM mailbox LEFT JOIN ledger ON entry_id = mail_id AND ledger.user_id = mailbox.user_id AND ` + opensTradeSQL + `
 		WHERE purchase_id IS DISTINCT FROM coalesce(refund_of, entry_id)`},
 
 	{"sale_missing", `

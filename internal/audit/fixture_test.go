@@ -37,20 +37,20 @@ func newSmallShop(t *testing.T) *smallShop {
 	require.NoError(t, migrations.Apply(t.Context(), pool))
 	s := &smallShop{Shop: purchase.NewShop(pool, pool, purchase.Config{}), t: t, pool: pool}
 	for id, stock := range map[purchase.ItemID]*purchase.Quantity{"potion": nil, "egg": new(purchase.Quantity(5))} {
-		_, err := s.PutItem(t.Context(), purchase.Item{ID: id, Name: "The " + string(id), Price: 10, Currency: "gold", Stock: stock, Active: true})
+		_, err := s.EditCatalogue(t.Context(), purchase.Edit{Item: id, Terms: purchase.Terms{Name: "The " + string(id), Price: new(purchase.Amount(10)), Stock: stock}})
 		require.NoError(t, err)
 	}
 	for _, user := range []purchase.UserID{"alice", "bob", "carol"} {
 		s.submit(user, purchase.Credit{Currency: "gold", Amount: 100})
 	}
-	s.submit("alice", purchase.Buy{Item: "potion", Quantity: 3})
+	s.submit("alice", purchase.Buy{{Item: "potion", Quantity: 3}})
 	s.submit("alice", purchase.Consume{Item: "potion", Quantity: 1})
-	s.submit("bob", purchase.Buy{Item: "egg", Quantity: 2})
+	s.submit("bob", purchase.Buy{{Item: "egg", Quantity: 2}})
 	s.submit("bob", purchase.Debit{Currency: "gold", Amount: 1, Reason: "fine"})
-	refund, err := s.RefundRequest(t.Context(), s.submit("carol", purchase.Buy{Item: "potion", Quantity: 1}).Entry.ID, "asked")
+	refund, err := s.RefundRequest(t.Context(), s.submit("carol", purchase.Buy{{Item: "potion", Quantity: 1}}).Operation.ID, purchase.Refund{Reason: "asked"})
 	require.NoError(t, err)
 	s.submit("carol", refund.Command)
-	require.NotNil(t, s.submit("dave", purchase.Buy{Item: "egg", Quantity: 1}).Refusal)
+	require.NotNil(t, s.submit("dave", purchase.Buy{{Item: "egg", Quantity: 1}}).Refusal)
 	s.deliver()
 	s.exec(`ALTER TABLE ledger DISABLE TRIGGER ledger_append_only`)
 	return s
@@ -82,8 +82,9 @@ func (s *smallShop) deliver() {
 	s.t.Helper()
 	var messages []outbox.Message
 	for _, body := range s.texts(`
-		DELETE FROM outbox_events
-		RETURNING json_build_object('specversion', '1.0', 'id', event_id, 'type', type, 'time', occurred_at, 'data', data::json)::text`) {
+		WITH sent AS (DELETE FROM outbox_events RETURNING *)
+		SELECT json_build_object('specversion', '1.0', 'id', event_id, 'type', type, 'time', occurred_at, 'data', data::json)::text
+		FROM sent WHERE type LIKE 'purchase.%'`) {
 		messages = append(messages, outbox.Message{Body: []byte(body)})
 	}
 	for name, handle := range map[string]outbox.Handler{notifier.MailConsumer: notifier.DeliverReceipts, metrics.SalesConsumer: metrics.CountSales} {

@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -14,7 +13,6 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
-// A batch holds its users' rows, so it is about the size of a group of purchases.
 const repairBatch = 250
 
 // Repairs counts what [Repair] did.
@@ -54,32 +52,45 @@ func Repair(ctx context.Context, pool *pgxpool.Pool, options Options) (report Re
 	return report, err
 }
 
-const damagedSQL = `
+var damagedSQL = `
 DECLARE damaged NO SCROLL CURSOR FOR
-SELECT entry_id, kind::text, user_id, trade.currency, amount, trade.item_id, quantity, refund_of, created_at, coalesce(items.name, trade.item_id),
-       mail_lost OR sale_lost, NOT sale_marked AND wrong.item_id IS NOT NULL, has_mail, mail_marked
+SELECT entry_id, coalesce(more_entries, 0), mail_lost OR sale_lost, NOT sale_marked AND entry_id IN (
+           SELECT entry_id FROM (SELECT *, ` + daySQL + ` AS day FROM ` + salePartsOf("ledger") + ` part) part
+           JOIN ` + wrongCountersSQL + ` wrong USING (item_id, day, currency)),
+       has_mail OR no_receipt AND mail_marked, mail_marked
 FROM ` + tradesSQL + ` trade
-LEFT JOIN items ON items.item_id = trade.item_id
-LEFT JOIN ` + wrongCountersSQL + ` wrong ON (wrong.item_id, wrong.day, wrong.currency) = (trade.item_id, trade.day, trade.currency)
-WHERE mail_lost OR sale_lost OR has_mail <> mail_marked
+WHERE mail_lost OR sale_lost OR has_mail <> mail_marked AND NOT no_receipt
 ORDER BY seq, entry_id`
 
 // A damage is a trade whose effects are not as they should be.
 type damage struct {
+	entries             purchase.EntryRange
 	event               outbox.Event
 	lost, maybeCounted  bool
 	hasMail, mailMarked bool
 }
 
 func scanDamage(row pgx.CollectableRow) (d damage, err error) {
-	var (
-		e        purchase.Entry
-		itemName string
-	)
-	err = row.Scan(&e.ID, &e.Kind, &e.User, &e.Currency, &e.Amount, &e.Item, &e.Quantity, &e.RefundOf, &e.CreatedAt, &itemName,
-		&d.lost, &d.maybeCounted, &d.hasMail, &d.mailMarked)
-	d.event = e.Event(itemName)
+	var more int
+	err = row.Scan(&d.entries.First, &more, &d.lost, &d.maybeCounted, &d.hasMail, &d.mailMarked)
+	d.entries.Last = d.entries.First.Plus(more)
 	return d, err
+}
+
+func addEvents(ctx context.Context, pool *pgxpool.Pool, batch []damage) error {
+	ranges := make([]purchase.EntryRange, len(batch))
+	for i, d := range batch {
+		ranges[i] = d.entries
+	}
+	operations, err := purchase.ReadOperations(ctx, pool, ranges...)
+	if err != nil {
+		return err
+	}
+	events, err := purchase.Events(ctx, pool, operations)
+	for i, event := range events {
+		batch[i].event = event
+	}
+	return err
 }
 
 func (r *Repairs) makeAll(ctx context.Context, snapshot pgx.Tx, pool *pgxpool.Pool) error {
@@ -99,6 +110,9 @@ func (r *Repairs) makeAll(ctx context.Context, snapshot pgx.Tx, pool *pgxpool.Po
 }
 
 func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) error {
+	if err := addEvents(ctx, pool, batch); err != nil {
+		return err
+	}
 	var todo remedy
 	for _, d := range batch {
 		switch {
@@ -111,7 +125,7 @@ func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) 
 		case d.lost && d.maybeCounted:
 			r.Withheld++
 		case d.lost:
-			todo.resend, todo.users = append(todo.resend, d.event), append(todo.users, purchase.UserID(d.event.Aggregate))
+			todo.resend = append(todo.resend, d.event)
 		}
 	}
 	if err := todo.apply(ctx, pool); err != nil {
@@ -128,29 +142,15 @@ func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) 
 type remedy struct {
 	markers       []string
 	mails, resend []outbox.Event
-	users         []purchase.UserID
 }
 
-// While a batch waits for one user it holds others, so it waits briefly and often.
-const (
-	lockPatience = 100 * time.Millisecond
-	lockTries    = 50
-)
-
-func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) (err error) {
-	for range lockTries {
-		_, err = txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
-			purchase.LimitLockWaits(tx, lockPatience)
-			purchase.LockUsers(tx, r.users)
-			outbox.Mark(tx, notifier.MailConsumer, r.markers...)
-			if err := notifier.DeliverReceipts(ctx, tx, r.mails); err != nil {
-				return struct{}{}, err
-			}
-			return struct{}{}, outbox.Append(tx, r.resend...)
-		}, txretry.WithIsolation(pgx.ReadCommitted))
-		if !purchase.IsLockTimeout(err) {
-			return err
+func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) error {
+	_, err := txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
+		outbox.Mark(tx, notifier.MailConsumer, r.markers...)
+		if err := notifier.DeliverReceipts(ctx, tx, r.mails); err != nil {
+			return struct{}{}, err
 		}
-	}
-	return fmt.Errorf("another transaction keeps a user locked: %w", err)
+		return struct{}{}, outbox.Append(tx, r.resend...)
+	}, txretry.WithIsolation(pgx.ReadCommitted))
+	return err
 }

@@ -63,10 +63,10 @@ func TestRepairsAtOnceSendEachEventOnceInLedgerOrder(t *testing.T) {
 	shop.submit("alice", purchase.Credit{Currency: "gold", Amount: 10 * purchases})
 	var group sync.WaitGroup
 	for range purchases {
-		group.Go(func() { shop.submit("alice", purchase.Buy{Item: "potion", Quantity: 1}) })
+		group.Go(func() { shop.submit("alice", purchase.Buy{{Item: "potion", Quantity: 1}}) })
 	}
 	group.Wait()
-	const eventsSQL = `SELECT concat_ws(' ', event_id, type, aggregate, occurred_at, data) FROM outbox_events ORDER BY seq`
+	const eventsSQL = `SELECT concat_ws(' ', event_id, type, aggregate, occurred_at, data) FROM outbox_events WHERE type LIKE 'purchase.%' ORDER BY seq`
 	original := shop.texts(eventsSQL)
 	shop.exec(`DELETE FROM outbox_events`)
 

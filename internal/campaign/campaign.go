@@ -7,7 +7,6 @@ package campaign
 
 import (
 	"cmp"
-	"maps"
 	"time"
 
 	"github.com/purchased/purchased/internal/problem"
@@ -43,12 +42,12 @@ const (
 
 // Content is what a campaign sends. It is fixed once the campaign starts.
 type Content struct {
-	Subject       string          `json:"subject"`
-	Body          string          `json:"body"`
-	Reward        purchase.Reward `json:"reward"`
-	Delivery      Delivery        `json:"delivery"`
-	ExpiresAt     *time.Time      `json:"expires_at"`
-	PublishEvents bool            `json:"publish_events"`
+	Subject       string         `json:"subject"`
+	Body          string         `json:"body"`
+	Reward        purchase.Goods `json:"reward"`
+	Delivery      Delivery       `json:"delivery"`
+	ExpiresAt     *time.Time     `json:"expires_at"`
+	PublishEvents bool           `json:"publish_events"`
 }
 
 // A Campaign is its content and its progress.
@@ -80,7 +79,7 @@ func (c *Content) check() error {
 	case c.Delivery == OnGrant && c.ExpiresAt != nil:
 		return problem.Invalidf("expires_at needs the delivery %q: a granted reward is paid at once and cannot expire", OnClaim)
 	}
-	return cmp.Or(purchase.CheckText("subject", c.Subject, maxSubjectBytes), purchase.CheckText("body", c.Body, maxBodyBytes), c.Reward.Check())
+	return cmp.Or(purchase.CheckText("subject", c.Subject, maxSubjectBytes), purchase.CheckText("body", c.Body, maxBodyBytes), c.Reward.Check("reward"))
 }
 
 // Equal reports whether both mean the same, with times as precise as they are stored.
@@ -89,7 +88,7 @@ func (c *Content) Equal(other *Content) bool {
 		c.ExpiresAt != nil && other.ExpiresAt != nil && c.ExpiresAt.UnixMicro() == other.ExpiresAt.UnixMicro()
 	return sameExpiry && c.Subject == other.Subject && c.Body == other.Body &&
 		c.Delivery == other.Delivery && c.PublishEvents == other.PublishEvents &&
-		maps.Equal(c.Reward.Currencies, other.Reward.Currencies) && maps.Equal(c.Reward.Items, other.Reward.Items)
+		c.Reward.Equal(other.Reward)
 }
 
 func (c *Content) expiredAt(now time.Time) bool {

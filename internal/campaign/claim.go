@@ -20,7 +20,7 @@ const claimRest = 50 * time.Millisecond
 type Claim struct {
 	Mail      purchase.EntryID    `json:"mail_id"`
 	Campaign  purchase.CampaignID `json:"campaign_id"`
-	Reward    purchase.Reward     `json:"reward"`
+	Reward    purchase.Goods      `json:"reward"`
 	ClaimedAt time.Time           `json:"claimed_at"`
 }
 
@@ -39,7 +39,7 @@ func (s *Store) Claim(ctx context.Context, user purchase.UserID, mail purchase.E
 		_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 			return struct{}{}, payClaim(ctx, tx, id, &content, user)
 		})
-		if purchase.IsLockTimeout(err) {
+		if purchase.IsBusy(err) {
 			return err
 		}
 		return backoff.Permanent(err)
@@ -81,7 +81,7 @@ func payClaim(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, conte
 		state State
 		now   time.Time
 	)
-	passGate(tx)
+	purchase.BeginPaying(tx)
 	tx.Queue(`SELECT pg_advisory_xact_lock_shared`+lockKeySQL, id)
 	// FOR SHARE raises a conflict if a cancel committed after this snapshot.
 	tx.Queue(`SELECT state, now() FROM campaigns WHERE campaign_id = $1 FOR SHARE`, id).
@@ -98,9 +98,9 @@ func payClaim(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, conte
 		return problem.New(problem.MailExpired, "this reward could be claimed until %s", content.ExpiresAt.Format(time.RFC3339))
 	}
 	attached := terms{reward: content.Reward, delivery: content.Delivery, publishEvents: content.PublishEvents}
-	payout, err := attached.pay(ctx, tx, id, []purchase.UserID{user})
-	if err == nil && payout.Refusals[0] != nil {
-		return payout.Refusals[0]
+	outcomes, _, err := attached.pay(ctx, tx, id, []purchase.UserID{user})
+	if err == nil && outcomes[0].Refusal != nil {
+		return outcomes[0].Refusal
 	}
 	return err
 }

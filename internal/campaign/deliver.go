@@ -22,27 +22,26 @@ const (
 // mails and the cursor. It touches nothing but tx.
 func (t *turn) deliver(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 	var none struct{}
-	if len(t.users) == 1 {
-		passGate(tx)
-	}
+	purchase.BeginPaying(tx)
 	users, err := t.mark(ctx, tx)
 	if users == nil || err != nil {
 		return none, err
 	}
-	payout := purchase.Payout{Refusals: make([]*problem.Error, len(users))}
+	var now time.Time
+	outcomes := make([]purchase.Outcome, len(users))
 	if t.terms.delivery == OnGrant {
-		payout, err = t.terms.pay(ctx, tx, t.campaign, users)
+		outcomes, now, err = t.terms.pay(ctx, tx, t.campaign, users)
 	} else {
-		err = tx.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&payout.At)
+		err = tx.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&now)
 	}
 	if err != nil {
 		return none, err
 	}
 	var mails columns.Table
 	var failures []Failure
-	ids := purchase.NewIDSeries(payout.At)
+	ids := purchase.NewIDSeries(now)
 	for i, user := range users {
-		if refusal := payout.Refusals[i]; refusal != nil {
+		if refusal := outcomes[i].Refusal; refusal != nil {
 			failures = append(failures, Failure{User: user, Code: refusal.Code, Detail: refusal.Detail})
 		} else {
 			mails.Row().UUID(ids.Next()).Text(string(user))
@@ -50,7 +49,7 @@ func (t *turn) deliver(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 	}
 	mails.Queue(tx, `
 		INSERT INTO mailbox (mail_id, user_id, campaign_id, created_at)
-		SELECT unnest($1::uuid[]), unnest($2::text[]), $3::text, $4::timestamptz`, t.campaign, payout.At)
+		SELECT unnest($1::uuid[]), unnest($2::text[]), $3::text, $4::timestamptz`, t.campaign, now)
 	t.recordFailures(tx, failures...)
 	t.advance(tx, tally{delivered: len(users) - len(failures), failed: len(failures), stride: min(2*t.stride, chunkSize)})
 	return none, nil

@@ -102,13 +102,13 @@ func TestAFullWalletFailsAloneAndCanBeRetried(t *testing.T) {
 	require.Len(t, failures, 1)
 	assert.Equal(t, campaign.Failure{User: player(2), Code: problem.BalanceLimit, Detail: failures[0].Detail}, failures[0])
 	f.requirePaid(2)
-	assert.Equal(t, 2, f.count(`outbox_events`))
+	assert.Equal(t, 2, f.count(`outbox_events WHERE type = 'reward.granted'`))
 
 	f.submit(player(2), purchase.Debit{Currency: "gold", Amount: 100, Reason: "to make room"})
 	f.must(f.Retry(t.Context(), id))
 	assert.Zero(t, f.finish().Failed)
 	f.requirePaid(3)
-	assert.Equal(t, 1, f.count(`outbox_events WHERE aggregate = 'p00002' AND event_id = '`+campaign.EventID(id, player(2))+`'`))
+	assert.Equal(t, 1, f.count(`outbox_events WHERE aggregate = 'p00002' AND event_id = '`+purchase.RewardEventID(id, player(2))+`'`))
 }
 
 func TestALockedRecipientHoldsUpNobodyAndIsPaidLater(t *testing.T) {

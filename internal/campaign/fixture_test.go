@@ -47,7 +47,7 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func content(delivery campaign.Delivery) campaign.Content {
-	return campaign.Content{Subject: "Sorry", Body: "For the outage.", Delivery: delivery, Reward: purchase.Reward{
+	return campaign.Content{Subject: "Sorry", Body: "For the outage.", Delivery: delivery, Reward: purchase.Goods{
 		Currencies: map[purchase.Currency]purchase.Amount{"gold": 100}, Items: map[purchase.ItemID]purchase.Quantity{"potion": 2},
 	}}
 }

@@ -102,6 +102,9 @@ func (s *Store) Put(ctx context.Context, id purchase.CampaignID, content Content
 		return Campaign{}, err
 	}
 	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (Campaign, error) {
+		if err := purchase.CheckGiven(ctx, tx, content.Reward); err != nil {
+			return Campaign{}, err
+		}
 		tx.Queue(`
 			INSERT INTO campaigns (campaign_id, subject, body, reward, delivery, expires_at, publish_events)
 			VALUES ($1, $2, $3, $4, $5, $6, $7)

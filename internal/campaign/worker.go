@@ -70,7 +70,7 @@ func (w *Worker) Step(ctx context.Context) (worked bool, err error) {
 }
 
 func (w *Worker) isolate(ctx context.Context, t *turn, cause error) error {
-	busy := errors.Is(cause, txretry.ErrRetriesExhausted) || purchase.IsLockTimeout(cause)
+	busy := purchase.IsBusy(cause)
 	switch {
 	case !busy && txretry.Transient(cause):
 		// An outage is no recipient's fault. The stride still shrinks, in case a

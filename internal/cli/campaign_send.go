@@ -92,7 +92,7 @@ func (c *campaignSendCommand) prepare(ctx context.Context, env *Env) (report sen
 	defer func() { _ = file.Close() }()
 
 	content := campaign.Content{
-		Subject: c.Subject, Body: c.Body, Reward: purchase.Reward{Currencies: currencies, Items: items},
+		Subject: c.Subject, Body: c.Body, Reward: purchase.Goods{Currencies: currencies, Items: items},
 		Delivery: c.Delivery, ExpiresAt: c.ExpiresAt, PublishEvents: c.PublishEvents,
 	}
 	if err := c.call(ctx, http.MethodPut, c.path(), content, &report.Campaign); err != nil {

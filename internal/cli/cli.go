@@ -28,16 +28,17 @@ type Env struct {
 }
 
 type commands struct {
-	Serve    serveCommand    `cmd:"" help:"Apply migrations, then run the API, the dispatcher and the consumers."`
-	Dev      devCommand      `cmd:"" help:"Run everything locally, with private servers and sample data."`
-	Migrate  migrateCommand  `cmd:"" help:"Apply migrations and exit."`
-	Health   healthCommand   `cmd:"" help:"Ask a running service whether it is ready."`
-	Status   statusCommand   `cmd:"" help:"Say what is wrong with a running shop. Exits with 1 on any problem."`
-	Audit    auditCommand    `cmd:"" help:"Reconcile money, goods and effects. Exits with 1 on any finding."`
-	Outbox   outboxCommand   `cmd:"" help:"See the outbox, and deal with dead letters."`
-	Campaign campaignCommand `cmd:"" help:"Send reward mail to a list of players."`
-	Demo     demoCommand     `cmd:"" help:"Show what goes wrong without side-effect isolation."`
-	Version  versionCommand  `cmd:"" help:"Print the version."`
+	Serve     serveCommand     `cmd:"" help:"Apply migrations, then run the API, the dispatcher and the consumers."`
+	Dev       devCommand       `cmd:"" help:"Run everything locally, with private servers and sample data."`
+	Migrate   migrateCommand   `cmd:"" help:"Apply migrations and exit."`
+	Health    healthCommand    `cmd:"" help:"Ask a running service whether it is ready."`
+	Status    statusCommand    `cmd:"" help:"Say what is wrong with a running shop. Exits with 1 on any problem."`
+	Audit     auditCommand     `cmd:"" help:"Reconcile money, goods and effects. Exits with 1 on any finding."`
+	Outbox    outboxCommand    `cmd:"" help:"See the outbox, and deal with dead letters."`
+	Catalogue catalogueCommand `cmd:"" help:"Export the catalogue as a spreadsheet, or apply one."`
+	Campaign  campaignCommand  `cmd:"" help:"Send reward mail to a list of players."`
+	Demo      demoCommand      `cmd:"" help:"Show what goes wrong without side-effect isolation."`
+	Version   versionCommand   `cmd:"" help:"Print the version."`
 }
 
 func newParser(into *commands, env *Env) *kong.Kong {

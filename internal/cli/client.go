@@ -45,6 +45,7 @@ func (o operator) call(ctx context.Context, method, path string, body, result an
 }
 
 // send is call for a body that is streamed as it is, with no limit on time.
+// A result that is an io.Writer gets the answer as it is.
 func (o operator) send(ctx context.Context, method, path string, body io.Reader, result any) error {
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(o.URL, "/")+path, body)
 	if err != nil {
@@ -64,7 +65,12 @@ func (o operator) send(ctx context.Context, method, path string, body io.Reader,
 		}
 		return problem
 	}
-	if err := json.UnmarshalRead(response.Body, result); err != nil {
+	if out, isFile := result.(io.Writer); isFile {
+		_, err = io.Copy(out, response.Body)
+	} else {
+		err = json.UnmarshalRead(response.Body, result)
+	}
+	if err != nil {
 		return fmt.Errorf("read the service's answer: %w", err)
 	}
 	return nil

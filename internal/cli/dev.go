@@ -88,17 +88,15 @@ func stockEmptyShop(ctx context.Context, shop *purchase.Shop) error {
 	if _, err := shop.Submit(ctx, purchase.Request{User: sampleUser, Key: "sample-data", Command: funds}); err != nil {
 		return err
 	}
-	for _, item := range []purchase.Item{
-		{ID: "potion", Name: "Healing potion", Price: 10},
-		{ID: "sword", Name: "Iron sword", Price: 150, PerUserLimit: new(purchase.Quantity(1))},
-		{ID: "dragon-egg", Name: "Dragon egg", Price: 500, Stock: new(purchase.Quantity(100))},
-	} {
-		item.Currency, item.Active = purchase.DefaultCurrency, true
-		if _, err := shop.PutItem(ctx, item); err != nil {
-			return err
-		}
-	}
-	return nil
+	pack := purchase.Goods{Currencies: map[purchase.Currency]purchase.Amount{"gems": 20}, Items: map[purchase.ItemID]purchase.Quantity{"potion": 5, "sword": 1}}
+	price, once := func(gold purchase.Amount) *purchase.Amount { return &gold }, new(purchase.Quantity(1))
+	_, err := shop.EditCatalogue(ctx,
+		purchase.Edit{Item: "potion", Terms: purchase.Terms{Name: "Healing potion", Price: price(10)}},
+		purchase.Edit{Item: "sword", Terms: purchase.Terms{Name: "Iron sword", Price: price(150), PerUserLimit: once}},
+		purchase.Edit{Item: "dragon-egg", Terms: purchase.Terms{Name: "Dragon egg", Price: price(500), Stock: new(purchase.Quantity(100))}},
+		purchase.Edit{Item: "starter-pack", Terms: purchase.Terms{Name: "Starter pack", Price: price(180), Contents: &pack, PerUserLimit: once}},
+	)
+	return err
 }
 
 func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

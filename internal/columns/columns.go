@@ -30,6 +30,9 @@ func (t *Table) Text(value string) *Table { return add(t, value) }
 // Int adds a value to a bigint[] column.
 func (t *Table) Int(value int64) *Table { return add(t, value) }
 
+// Bool adds a value to a boolean[] column.
+func (t *Table) Bool(value bool) *Table { return add(t, value) }
+
 // UUID adds a value to a uuid[] column. All zeros is NULL.
 func (t *Table) UUID(value [16]byte) *Table {
 	return add(t, pgtype.UUID{Bytes: value, Valid: value != [16]byte{}})

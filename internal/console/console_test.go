@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -152,7 +153,7 @@ func TestPages(t *testing.T) {
 
 	t.Run("users' text stays text", func(t *testing.T) {
 		for _, path := range []string{
-			"/user?id=" + escaped, "/purchase?id=" + id, "/sales?item=" + escaped, "/search?q=no" + escaped, "/dead", "/dead/skip?id=3",
+			"/user?id=" + escaped, "/purchase?id=" + id, "/sales?item=" + escaped, "/search?q=no" + escaped, "/dead", "/dead/skip?id=" + strconv.Itoa(system.Count(`SELECT min(seq) FROM outbox_events WHERE status = 'DEAD'`)),
 			"/campaigns", "/campaigns/cancel?id=" + escaped, "/sign-in?next=" + escaped,
 		} {
 			page := operator.page("/console" + path)

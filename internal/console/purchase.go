@@ -9,15 +9,13 @@ import (
 
 // A leg is the purchase or its refund, and all that followed from it.
 type leg struct {
-	Entry purchase.Entry
-	Trade purchase.Trade
+	Entry *purchase.Operation
 	Steps []step
 }
 
 type purchasePage struct {
 	Paid               leg
 	Legs               []leg
-	Held               purchase.Quantity
 	Refunded           bool
 	Stuck, Outstanding bool
 }
@@ -33,16 +31,14 @@ func (c *console) purchase(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	var page purchasePage
-	for _, entry := range found.Ledger {
+	for _, entry := range found.Operations {
 		steps := stepsOf(entry.ID.String(), found.Journey)
-		page.Legs = append(page.Legs, leg{Entry: entry, Trade: entry.Trade(), Steps: steps})
-		page.Refunded = entry.Kind == purchase.KindRefund
+		page.Legs = append(page.Legs, leg{Entry: entry, Steps: steps})
 		for _, s := range steps {
 			page.Stuck, page.Outstanding = page.Stuck || s.Tone == bad, page.Outstanding || s.Tone == waiting
 		}
 	}
 	page.Paid = page.Legs[0]
-	err = c.Pool.QueryRow(ctx, `SELECT coalesce((SELECT quantity FROM inventory WHERE user_id = $1 AND item_id = $2), 0)`,
-		page.Paid.Entry.User, page.Paid.Entry.Item).Scan(&page.Held)
-	return show("purchase", "Purchase "+id.String(), page), err
+	page.Refunded = purchase.RemainderOf(found.Operations[0], found.Operations[1:]).IsNothing()
+	return show("purchase", "Purchase "+id.String(), page), nil
 }

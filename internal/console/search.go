@@ -18,7 +18,7 @@ type match struct {
 	User purchase.UserID
 	Key  purchase.Key
 	// Entry or Refusal is what a purchase id or a key led to. A user has neither.
-	Entry   *purchase.Entry
+	Entry   *purchase.Operation
 	Refusal *problem.Error
 }
 
@@ -63,7 +63,10 @@ func (c *console) findPurchase(ctx context.Context, query string) ([]match, erro
 	if _, unknown := errors.AsType[*problem.Error](err); unknown {
 		return nil, nil
 	}
-	return []match{{User: entry.User, Entry: &entry}}, err
+	if err != nil {
+		return nil, err
+	}
+	return []match{{User: entry.User, Entry: entry}}, nil
 }
 
 // findUser goes by the users table, which also has those who were only ever refused or mailed.
@@ -95,11 +98,7 @@ func (c *console) findKeys(ctx context.Context, query string) (matches []match, 
 		if !pinned {
 			continue
 		}
-		found := match{User: user, Key: purchase.Key(key), Refusal: outcome.Refusal}
-		if found.Refusal == nil {
-			found.Entry = &outcome.Entry
-		}
-		matches = append(matches, found)
+		matches = append(matches, match{User: user, Key: purchase.Key(key), Entry: outcome.Operation, Refusal: outcome.Refusal})
 	}
 	return matches, nil
 }

@@ -100,7 +100,7 @@ func (s *scratch) sendBatch(ctx context.Context, users []string) error {
 func (s *scratch) sendCampaign(ctx context.Context, users []string) error {
 	id := purchase.CampaignID(s.Name) // its advisory lock reaches past the schema
 	store, worker := campaign.NewStore(s.pool), &campaign.Worker{Pool: s.pool}
-	reward := purchase.Reward{Currencies: map[purchase.Currency]purchase.Amount{purchase.DefaultCurrency: rewardGold}}
+	reward := purchase.Goods{Currencies: map[purchase.Currency]purchase.Amount{purchase.DefaultCurrency: rewardGold}}
 	if _, err := store.Put(ctx, id, campaign.Content{Subject: "A gift", Body: "Thanks for playing.", Reward: reward, Delivery: campaign.OnGrant}); err != nil {
 		return err
 	}

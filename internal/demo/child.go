@@ -84,7 +84,7 @@ func (s *scratch) openOurShop(ctx context.Context, observe func(context.Context,
 	}})
 	return func(ctx context.Context, user string) error {
 		_, err := shop.Submit(ctx, purchase.Request{
-			User: purchase.UserID(user), Key: "demo", Command: purchase.Buy{Item: purchase.ItemID(Outbox), Quantity: 1},
+			User: purchase.UserID(user), Key: "demo", Command: purchase.Buy{{Item: purchase.ItemID(Outbox), Quantity: 1}},
 		})
 		return err
 	}, nil

@@ -86,11 +86,11 @@ func (s *scratch) runPurchases(ctx context.Context, command []string, design Des
 
 // stock lists an item named after the design, and gives each user its price.
 func (s *scratch) stock(ctx context.Context, design Design, users []string) error {
-	item := purchase.Item{ID: purchase.ItemID(design), Name: "Potion", Price: price, Currency: purchase.DefaultCurrency, Active: true}
-	if _, err := purchase.NewShop(s.pool, s.pool, purchase.Config{}).PutItem(ctx, item); err != nil {
+	item := purchase.Edit{Item: purchase.ItemID(design), Terms: purchase.Terms{Name: "Potion", Price: new(purchase.Amount(price))}}
+	if _, err := purchase.NewShop(s.pool, s.pool, purchase.Config{}).EditCatalogue(ctx, item); err != nil {
 		return err
 	}
-	_, err := s.pool.Exec(ctx, `INSERT INTO wallets (user_id, currency, balance) SELECT unnest($1::text[]), $2, $3`, users, item.Currency, price)
+	_, err := s.pool.Exec(ctx, `INSERT INTO wallets (user_id, currency, balance) SELECT unnest($1::text[]), $2, $3`, users, purchase.DefaultCurrency, price)
 	return err
 }
 

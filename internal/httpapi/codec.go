@@ -29,23 +29,30 @@ var (
 
 // readJSON decodes the body, whatever its Content-Type. No body is an empty object.
 func readJSON(c echo.Context, into any) error {
-	if c.Request().ContentLength > maxBodyBytes {
-		return errBodyTooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, c.Request().Body, maxBodyBytes))
-	switch {
-	case errors.As(err, new(*http.MaxBytesError)):
-		return errBodyTooLarge
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return problem.Invalidf("the request took over %v to arrive; send it again", readTimeout)
-	case err != nil:
-		return problem.Invalidf("the body did not arrive whole; send it again")
+	body, err := readBody(c)
+	if err != nil {
+		return err
 	}
 	return decodeStrictly(body, into)
 }
 
+func readBody(c echo.Context) ([]byte, error) {
+	if c.Request().ContentLength > maxBodyBytes {
+		return nil, errBodyTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, c.Request().Body, maxBodyBytes))
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		return nil, errBodyTooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, problem.Invalidf("the request took over %v to arrive; send it again", readTimeout)
+	case err != nil:
+		return nil, problem.Invalidf("the body did not arrive whole; send it again")
+	}
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil // Windows editors put one in a file for curl -d @
+}
+
 func decodeStrictly(body []byte, into any) error {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF")) // Windows editors put one in a file for curl -d @
 	if len(body) == 0 {
 		return nil
 	}
@@ -81,6 +88,8 @@ func expectation(wanted reflect.Type) string {
 		return "an RFC 3339 time, such as 2027-01-31T18:00:00Z"
 	case wanted.Kind() == reflect.Int64:
 		return fmt.Sprintf("a whole number of at most %d, without quotes, fraction or exponent", int64(purchase.MaxWhole))
+	case wanted.Kind() == reflect.Slice:
+		return "an array"
 	case wanted.Kind() == reflect.Bool:
 		return "true or false"
 	case wanted.Kind() == reflect.String:

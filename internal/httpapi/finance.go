@@ -86,7 +86,7 @@ func (a *api) exportLedger(c echo.Context) error {
 		keyOf: func(e purchase.Entry) purchase.EntryID { return e.ID },
 		header: []string{
 			"entry_id", "created_at", "kind", "user_id", "currency", "amount", "balance",
-			"item_id", "quantity", "refund_of", "campaign_id", "reason",
+			"item_id", "quantity", "refund_of", "campaign_id", "reason", "operation_id", "actor",
 		},
 		cells: func(e purchase.Entry) []string {
 			var refundOf string
@@ -96,7 +96,7 @@ func (a *api) exportLedger(c echo.Context) error {
 			return []string{
 				e.ID.String(), e.CreatedAt.Format(time.RFC3339Nano), string(e.Kind), sheet.Escape(e.User), sheet.Escape(e.Currency),
 				sheet.Number(e.Amount), sheet.Number(e.Balance), sheet.Escape(e.Item), sheet.Number(e.Quantity),
-				refundOf, sheet.Escape(e.Campaign), sheet.Escape(e.Reason),
+				refundOf, sheet.Escape(e.Campaign), sheet.Escape(e.Reason), e.Operation.String(), sheet.Escape(e.Actor),
 			}
 		},
 	}.stream(c, a.Logger)

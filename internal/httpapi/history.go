@@ -17,6 +17,8 @@ func (a *api) historyRoutes() {
 	a.route(http.MethodGet, "/users/:user_id/wallet", access.Service, a.wallet)
 	a.route(http.MethodGet, "/users/:user_id/inventory", access.Service,
 		userPage(a.Shop.Inventory, func(stack purchase.Stack) purchase.ItemID { return stack.Item }))
+	a.route(http.MethodGet, "/users/:user_id/shop", access.Service,
+		userPage(a.Shop.Offers, func(offer purchase.Offer) purchase.ItemID { return offer.ID }))
 	a.route(http.MethodGet, "/users/:user_id/ledger", access.Service,
 		userPage(a.Shop.Ledger, func(entry purchase.Entry) purchase.EntryID { return entry.ID }))
 	a.route(http.MethodGet, "/users/:user_id/mail", access.Service,
@@ -54,46 +56,44 @@ func (a *api) mail(ctx context.Context, user purchase.UserID, before notifier.Ma
 
 func (a *api) purchases(c echo.Context) error {
 	const keyFilter = "idempotency_key"
-	find := a.Shop.Purchases
-	if c.QueryParams().Has(keyFilter) {
-		find = func(ctx context.Context, user purchase.UserID, _ purchase.EntryID, _ int) ([]purchase.Entry, error) {
-			outcome, _, err := a.Shop.OutcomeOf(ctx, user, purchase.Key(c.QueryParam(keyFilter)))
-			if outcome.Entry.Kind != purchase.KindPurchase {
+	return userPage(func(ctx context.Context, user purchase.UserID, before purchase.EntryID, limit int) ([]*receipt, error) {
+		if !c.QueryParams().Has(keyFilter) {
+			found, err := a.Shop.Operations(ctx, user, before, limit, purchase.KindPurchase)
+			if err != nil {
 				return nil, err
 			}
-			return []purchase.Entry{outcome.Entry}, err
+			return a.withRefunds(ctx, found...)
 		}
-	}
-	return userPage(func(ctx context.Context, user purchase.UserID, before purchase.EntryID, limit int) ([]*receipt, error) {
-		entries, err := find(ctx, user, before, limit)
-		if err != nil {
+		outcome, _, err := a.Shop.OutcomeOf(ctx, user, purchase.Key(c.QueryParam(keyFilter)))
+		if outcome.Operation == nil || outcome.Operation.Kind != purchase.KindPurchase {
 			return nil, err
 		}
-		return a.withRefunds(ctx, entries...)
+		return a.withRefunds(ctx, outcome.Operation)
 	}, func(r *receipt) purchase.EntryID { return r.PurchaseID }, keyFilter)(c)
 }
 
 func (a *api) purchase(c echo.Context) error {
 	ctx := c.Request().Context()
-	entry, err := a.Shop.Purchase(ctx, purchaseID(c))
+	found, err := a.Shop.Purchase(ctx, purchaseID(c))
 	if err != nil {
 		return err
 	}
-	receipts, err := a.withRefunds(ctx, entry)
+	receipts, err := a.withRefunds(ctx, found)
 	if err != nil {
 		return err
 	}
 	return writeJSON(c, http.StatusOK, receipts[0])
 }
 
-func (a *api) withRefunds(ctx context.Context, purchases ...purchase.Entry) ([]*receipt, error) {
-	refunds, err := a.Shop.Refunds(ctx, purchases...)
+func (a *api) withRefunds(ctx context.Context, purchases ...*purchase.Operation) ([]*receipt, error) {
+	ids := make([]purchase.EntryID, len(purchases))
+	for i, found := range purchases {
+		ids[i] = found.ID
+	}
+	refunds, err := a.Shop.Refunds(ctx, ids...)
 	receipts := make([]*receipt, len(purchases))
-	for i, entry := range purchases {
-		receipts[i] = receiptOf(entry)
-		if refund, found := refunds[entry.ID]; found {
-			receipts[i].Refund = receiptOf(refund)
-		}
+	for i, found := range purchases {
+		receipts[i] = receiptOf(found).withRefunds(refunds[found.ID])
 	}
 	return receipts, err
 }

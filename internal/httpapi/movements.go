@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 	"go.opentelemetry.io/otel/propagation"
@@ -18,44 +17,24 @@ import (
 // movementRoutes are those that move money or goods, once for each key.
 func (a *api) movementRoutes() {
 	a.unboundedRoute(http.MethodPost, "/purchase", access.Service, a.buy)
+	a.unboundedRoute(http.MethodPost, "/users/:user_id/operations", access.Service, a.exchange)
 	a.unboundedRoute(http.MethodPost, "/users/:user_id/credits", access.Service, a.credit)
 	a.unboundedRoute(http.MethodPost, "/users/:user_id/debits", access.Operator, a.debit)
 	a.unboundedRoute(http.MethodPost, "/users/:user_id/consumptions", access.Service, a.consume)
 	a.route(http.MethodPost, "/purchases/:purchase_id/refund", access.Operator, a.refund)
 }
 
-// A receipt is a purchase or, with its own id, a refund. Its figures are not negative.
-type receipt struct {
-	RefundID   purchase.EntryID  `json:"refund_id,omitzero"`
-	PurchaseID purchase.EntryID  `json:"purchase_id"`
-	User       purchase.UserID   `json:"user_id"`
-	Item       purchase.ItemID   `json:"item_id"`
-	Quantity   purchase.Quantity `json:"quantity"`
-	Currency   purchase.Currency `json:"currency"`
-	Total      purchase.Amount   `json:"total"`
-	Balance    purchase.Amount   `json:"balance"`
-	Reason     string            `json:"reason,omitzero"`
-	CreatedAt  time.Time         `json:"created_at"`
-	Refund     *receipt          `json:"refund,omitzero"` // in histories only: a replay never changes
-}
-
-func receiptOf(entry purchase.Entry) *receipt {
-	trade := entry.Trade()
-	r := &receipt{
-		PurchaseID: trade.PurchaseID, User: trade.User, Item: trade.Item, Quantity: trade.Quantity, Currency: trade.Currency,
-		Total: trade.Total, Balance: entry.Balance, Reason: entry.Reason, CreatedAt: entry.CreatedAt,
-	}
-	if entry.Kind == purchase.KindRefund {
-		r.RefundID = entry.ID
-	}
-	return r
+type cartItemBody struct {
+	Item            looseID            `json:"item_id"`
+	Quantity        *purchase.Quantity `json:"quantity"`
+	ExpectedPrice   *purchase.Amount   `json:"expected_price"`
+	ExpectedVersion *purchase.Version  `json:"expected_version"`
 }
 
 type purchaseBody struct {
-	User          looseID            `json:"user_id"`
-	Item          looseID            `json:"item_id"`
-	Quantity      *purchase.Quantity `json:"quantity"`
-	ExpectedPrice *purchase.Amount   `json:"expected_price"`
+	User looseID `json:"user_id"`
+	cartItemBody
+	Items []cartItemBody `json:"items"`
 }
 
 func (a *api) buy(c echo.Context) error {
@@ -63,8 +42,32 @@ func (a *api) buy(c echo.Context) error {
 	if err := readJSON(c, &body); err != nil {
 		return err
 	}
-	buy := purchase.Buy{Item: purchase.ItemID(body.Item), Quantity: valueOr(body.Quantity, 1), ExpectedPrice: body.ExpectedPrice}
-	return a.submit(c, purchase.Request{User: purchase.UserID(body.User), Command: buy})
+	if body.Items == nil {
+		body.Items = []cartItemBody{body.cartItemBody}
+	} else if body.cartItemBody != (cartItemBody{}) {
+		return problem.Invalidf("with items, each element has its own item_id, quantity, expected_price and expected_version")
+	}
+	cart := make(purchase.Buy, len(body.Items))
+	for i, wanted := range body.Items {
+		cart[i] = purchase.CartItem{
+			Item: purchase.ItemID(wanted.Item), Quantity: valueOr(wanted.Quantity, 1),
+			ExpectedPrice: wanted.ExpectedPrice, ExpectedVersion: wanted.ExpectedVersion,
+		}
+	}
+	return a.submit(c, purchase.Request{User: purchase.UserID(body.User), Command: cart})
+}
+
+func (a *api) exchange(c echo.Context) error {
+	var body struct {
+		Take   purchase.Goods `json:"take"`
+		Give   purchase.Goods `json:"give"`
+		Reason string         `json:"reason"`
+	}
+	user, err := userID(c)
+	if err := cmp.Or(err, readJSON(c, &body)); err != nil {
+		return err
+	}
+	return a.submit(c, purchase.Request{User: user, Command: purchase.Exchange(body)})
 }
 
 func (a *api) credit(c echo.Context) error {
@@ -103,12 +106,14 @@ func (a *api) consume(c echo.Context) error {
 
 func (a *api) refund(c echo.Context) error {
 	var body struct {
-		Reason string `json:"reason"`
+		Reason   string          `json:"reason"`
+		GiveBack *purchase.Goods `json:"give_back"`
+		TakeBack *purchase.Goods `json:"take_back"`
 	}
 	if err := readJSON(c, &body); err != nil {
 		return err
 	}
-	request, err := a.Shop.RefundRequest(c.Request().Context(), purchaseID(c), body.Reason)
+	request, err := a.Shop.RefundRequest(c.Request().Context(), purchaseID(c), purchase.Refund{Reason: body.Reason, GiveBack: body.GiveBack, TakeBack: body.TakeBack})
 	if err != nil {
 		return err
 	}
@@ -127,14 +132,10 @@ func (a *api) submit(c echo.Context, request purchase.Request) (err error) {
 	if outcome.Replayed {
 		c.Response().Header().Set("Idempotent-Replayed", "true")
 	}
-	switch {
-	case outcome.Refusal != nil:
+	if outcome.Refusal != nil {
 		return outcome.Refusal
-	case outcome.Entry.IsTrade():
-		return writeJSON(c, http.StatusCreated, receiptOf(outcome.Entry))
-	default:
-		return writeJSON(c, http.StatusCreated, &outcome.Entry)
 	}
+	return writeJSON(c, http.StatusCreated, answerOf(outcome.Operation))
 }
 
 var unescapeKey = strings.NewReplacer(`\"`, `"`, `\\`, `\`)

@@ -11,7 +11,7 @@ import (
 	"github.com/purchased/purchased/purchase"
 )
 
-// A Trail follows a purchase, and its refund if it has one, from the
+// A Trail follows a purchase, and its refunds if it has any, from the
 // transaction to the effects.
 type Trail struct {
 	PurchaseID purchase.EntryID `json:"purchase_id"`
@@ -19,6 +19,8 @@ type Trail struct {
 	Attempts int              `json:"attempts"`
 	TraceID  string           `json:"trace_id"`
 	Ledger   []purchase.Entry `json:"ledger"`
+	// Operations are the purchase and then its refunds.
+	Operations []*purchase.Operation `json:"operations"`
 	outbox.Journey
 }
 
@@ -28,23 +30,21 @@ func Read(ctx context.Context, pool *pgxpool.Pool, shop *purchase.Shop, id purch
 	if err != nil {
 		return Trail{}, err
 	}
-	refunds, err := shop.Refunds(ctx, paid)
+	refunds, err := shop.Refunds(ctx, id)
 	if err != nil {
 		return Trail{}, err
 	}
-	trail := Trail{PurchaseID: id, Attempts: paid.Attempts, TraceID: paid.TraceID, Ledger: []purchase.Entry{paid}}
-	if refund, found := refunds[id]; found {
-		trail.Ledger = append(trail.Ledger, refund)
-	}
-	for _, entry := range trail.Ledger {
-		event := entry.Event("")
+	trail := Trail{PurchaseID: id, Attempts: paid.Attempts, TraceID: paid.TraceID, Operations: append([]*purchase.Operation{paid}, refunds[id]...)}
+	for _, operation := range trail.Operations {
+		trail.Ledger = append(trail.Ledger, operation.Entries()...)
+		event := operation.Event(nil)
 		journey, err := effects.Follow(ctx, pool, event)
 		if err != nil {
 			return Trail{}, err
 		}
 		if len(journey.Sendings) == 0 && len(journey.Effects) > 0 {
 			// Retention has removed the record, but an effect proves the publication.
-			journey.Sendings = []outbox.Sending{{EventID: event.ID, Type: event.Type, Status: outbox.Published, AppendedAt: entry.CreatedAt}}
+			journey.Sendings = []outbox.Sending{{EventID: event.ID, Type: event.Type, Status: outbox.Published, AppendedAt: operation.CreatedAt}}
 		}
 		trail.Sendings, trail.Effects = append(trail.Sendings, journey.Sendings...), append(trail.Effects, journey.Effects...)
 	}

@@ -18,12 +18,16 @@ func PurchaseEvents(n int, buyer func() string) []outbox.Event {
 	now := time.Now()
 	ids, events := purchase.NewIDSeries(now), make([]outbox.Event, n)
 	for i := range events {
-		item := "item" + strconv.Itoa(rand.IntN(items))
-		entry := purchase.Entry{
-			ID: ids.Next(), Kind: purchase.KindPurchase, User: purchase.UserID(buyer()),
-			Currency: "gold", Amount: -price, Item: purchase.ItemID(item), Quantity: 1, CreatedAt: now,
+		item := purchase.ItemID("item" + strconv.Itoa(rand.IntN(items)))
+		bought := purchase.Operation{
+			ID: ids.Next(), Kind: purchase.KindPurchase, User: purchase.UserID(buyer()), Sequence: int64(i + 1), CreatedAt: now,
+			Sales: []purchase.Sale{{Item: item, Quantity: 1, Paid: map[purchase.Currency]purchase.Amount{"gold": price}}},
+			Lines: []purchase.Line{
+				{Asset: purchase.Asset{Currency: "gold"}, Change: -price, Balance: new(purchase.Amount(items * price))},
+				{Asset: purchase.Asset{Item: item}, Change: 1, Balance: new(purchase.Amount(1))},
+			},
 		}
-		events[i] = entry.Event(item)
+		events[i] = bought.Event(nil)
 	}
 	return events
 }

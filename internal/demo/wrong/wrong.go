@@ -55,8 +55,8 @@ func (s Shop) pay(ctx context.Context, tx *txretry.Tx, user string) (paid bool, 
 	}
 	tx.Queue(`UPDATE wallets SET balance = $2 WHERE user_id = $1`, user, balance-s.Price)
 	tx.Queue(`
-		INSERT INTO ledger (entry_id, created_at, kind, user_id, item_id, quantity, currency, amount, balance, attempts, campaign_id, reason, trace_id, seq)
-		VALUES (gen_random_uuid(), now(), 'purchase', $1, $2, 1, 'gold', $3, $4, $5, '', '', '', 1)`,
+		INSERT INTO ledger (entry_id, created_at, kind, user_id, item_id, quantity, currency, amount, balance, attempts, campaign_id, reason, trace_id, seq, actor)
+		VALUES (gen_random_uuid(), now(), 'purchase', $1, $2, 1, 'gold', $3, $4, $5, '', '', '', 1, '')`,
 		user, s.Item, -s.Price, balance-s.Price, tx.Attempt())
 	return true, nil
 }
