@@ -44,7 +44,7 @@ func TestCampaignSurvivesKillsOnTwoInstances(t *testing.T) {
 	for kill := range kills {
 		victim := kill % 2
 		harness.Await(t, "the campaign gets on", func() bool {
-			return system.Count(`SELECT delivered FROM campaign_progress`) >= players*(kill+1)/(kills+1)
+			return system.Count(`SELECT sum(delivered) FROM campaign_lanes`) >= players*(kill+1)/(kills+1)
 		})
 		t.Log("before the kill:", peakMemory(shops[victim]))
 		shops[victim].Kill()

@@ -1,11 +1,12 @@
-// Package notifier tells players what happened: in their mailbox, and by e-mail.
+// Package notifier tells players what happened: in their mailbox, of which it is
+// the only writer, and by e-mail.
 package notifier
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"strings"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/purchased/purchased/internal/columns"
 	"github.com/purchased/purchased/outbox"
@@ -17,9 +18,13 @@ import (
 const MailConsumer = "mail"
 
 // DeliverReceipts is the [outbox.Handler] that puts one mail in the buyer's
-// mailbox for each purchase and each refund.
-func DeliverReceipts(_ context.Context, tx *txretry.Tx, events []outbox.Event) error {
+// mailbox for each purchase and each refund that has a receipt.
+func (t *Templates) DeliverReceipts(ctx context.Context, tx *txretry.Tx, events []outbox.Event) error {
 	trades, err := purchase.Trades(events)
+	if err != nil || len(trades) == 0 {
+		return err
+	}
+	locales, err := localesOf(ctx, tx, trades)
 	if err != nil {
 		return err
 	}
@@ -29,39 +34,72 @@ func DeliverReceipts(_ context.Context, tx *txretry.Tx, events []outbox.Event) e
 		if !trade.HasReceipt {
 			continue
 		}
-		subject, body := receiptText(trade)
+		subject, body, err := word(t.of(locales[trade.User]), receiptOf(trade))
+		if err != nil {
+			return err
+		}
 		rows.Row().UUID(trade.ID).Time(trade.Time).UUID(trade.PurchaseID).Text(string(trade.User)).Text(subject).Text(body)
 	}
+	// The dedup markers stop a second copy. If one is lost, the primary key stops a
+	// copy of a new mail, and the condition stops one of a mail that was read or deleted.
 	rows.Queue(tx, `
 		INSERT INTO mailbox (mail_id, created_at, purchase_id, user_id, subject, body)
-		SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::uuid[], $4::text[], $5::text[], $6::text[])`)
+		SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::uuid[], $4::text[], $5::text[], $6::text[]) AS mail (mail_id, created_at, purchase_id, user_id)
+		WHERE (SELECT true FROM mailbox_filed f WHERE f.user_id = mail.user_id AND f.mail_id = mail.mail_id) IS NULL`)
 	return nil
 }
 
-func receiptText(trade *purchase.Trade) (subject, body string) {
-	var items, taken, given []string
+func localesOf(ctx context.Context, tx *txretry.Tx, trades []purchase.Trade) (map[purchase.UserID]Locale, error) {
+	users := make([]string, len(trades))
+	for i := range trades {
+		users[i] = string(trades[i].User)
+	}
+	var (
+		user    purchase.UserID
+		locale  Locale
+		locales = map[purchase.UserID]Locale{}
+	)
+	rows, _ := tx.Query(ctx, `SELECT user_id, locale FROM locales WHERE user_id = ANY($1)`, users)
+	_, err := pgx.ForEachRow(rows, []any{&user, &locale}, func() error {
+		locales[user] = locale
+		return nil
+	})
+	return locales, err
+}
+
+// receiptOf names what was bought as the catalogue did. A refund in part has no
+// whole item to name, so it lists what it took back.
+func receiptOf(trade *purchase.Trade) *Receipt {
+	receipt := &Receipt{PurchaseID: trade.PurchaseID, User: trade.User, Time: trade.Time, IsRefund: trade.IsRefund}
 	for _, sale := range trade.Sales {
 		if sale.Quantity > 0 {
-			items = append(items, fmt.Sprintf("%d × %s", sale.Quantity, sale.Name))
+			receipt.Goods = append(receipt.Goods, Part{ID: string(sale.Item), Name: sale.Name, Amount: int64(sale.Quantity)})
 		}
 	}
+	inPart := receipt.Goods == nil
 	for _, line := range trade.Lines {
-		text := fmt.Sprintf("%d %s", max(line.Change, -line.Change), line.Currency)
-		if !line.IsMoney() {
-			text += "× " + string(line.Item)
+		id := string(line.Currency) + string(line.Item)
+		part := Part{ID: id, Name: id, Amount: int64(max(line.Change, -line.Change)), IsCurrency: line.IsMoney()}
+		switch {
+		case line.Change == 0, line.Change > 0 == trade.IsRefund:
+			receipt.Payment = append(receipt.Payment, part)
+		case inPart:
+			receipt.Goods = append(receipt.Goods, part)
 		}
-		if line.Change > 0 || line.Change == 0 && trade.IsRefund {
-			given = append(given, text)
-		} else {
-			taken = append(taken, text)
-		}
 	}
-	list := func(parts []string) string { return cmp.Or(strings.Join(parts, ", "), "nothing") }
-	if !trade.IsRefund {
-		return "Purchase complete", fmt.Sprintf("You bought %s for %s.", list(items), list(taken))
+	return receipt
+}
+
+// An emailText is a receipt in the words of an e-mail.
+type emailText struct{ subject, body string }
+
+func (t *Templates) email(locale Locale, event outbox.Event) (text emailText, err error) {
+	trades, err := purchase.Trades([]outbox.Event{event})
+	if err != nil || len(trades) == 0 {
+		return text, errors.Join(errors.New("the event has no receipt"), err)
 	}
-	if len(items) == 0 {
-		items = taken
-	}
-	return "Purchase refunded", fmt.Sprintf("You returned %s and got %s back.", list(items), list(given))
+	set, receipt := t.of(locale), receiptOf(&trades[0])
+	subject, body, err := word(set, receipt)
+	footer, footerErr := execute(set, "email.footer", receipt)
+	return emailText{subject, body + "\n\n" + footer + "\n"}, errors.Join(err, footerErr)
 }

@@ -40,9 +40,13 @@ func TestDamageToACampaignIsFound(t *testing.T) {
 		{`UPDATE campaign_lanes SET delivered = 1, waiting = 1 WHERE campaign_id = 'grant'`, "campaign_counters", 1},
 		{`DELETE FROM mailbox WHERE user_id = 'erin' AND campaign_id = 'claim'`, "campaign_mail", 1},
 		{`UPDATE campaign_chunks SET users = '{erin,mallory}' WHERE campaign_id = 'grant'`, "campaign_mail", 1},
-		{`UPDATE campaign_deliveries SET claimed_at = now() WHERE user_id = 'alice' AND campaign_id = 'claim'`, "campaign_reward", 2},
-		{`UPDATE campaigns SET reward = '{"currencies": {"gold": 5}}' WHERE campaign_id = 'grant'`, "campaign_reward", 2},
-		{`UPDATE campaign_deliveries SET claimed_at = now() WHERE user_id = 'erin' AND campaign_id = 'grant'`, "campaign_claim", 1},
+		{`UPDATE campaign_deliveries SET claimed_at = now() WHERE user_id = 'alice' AND campaign_id = 'claim';
+		  INSERT INTO campaign_claim_counts VALUES ('claim', 1)`, "campaign_reward", 2},
+		{`UPDATE campaign_terms SET reward = '{"currencies": {"gold": 5}}' WHERE campaign_id = 'grant'`, "campaign_reward", 2},
+		{`UPDATE campaign_deliveries SET claimed_at = now() WHERE user_id = 'erin' AND campaign_id = 'grant';
+		  INSERT INTO campaign_claim_counts VALUES ('grant', 1)`, "campaign_claim", 1},
+		{`DELETE FROM campaign_claim_counts`, "campaign_claim_count", 2},
+		{`INSERT INTO mailbox_counts VALUES ('alice', 1)`, "mail_unread_count", 1},
 	} {
 		s.exec(step.damage)
 		want[step.check] += step.findings

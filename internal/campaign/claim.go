@@ -1,14 +1,16 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/notifier"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -18,7 +20,7 @@ const claimRest = 50 * time.Millisecond
 
 // A Claim is the record that a player took a mail's reward.
 type Claim struct {
-	Mail      purchase.EntryID    `json:"mail_id"`
+	Mail      notifier.MailID     `json:"mail_id"`
 	Campaign  purchase.CampaignID `json:"campaign_id"`
 	Reward    purchase.Goods      `json:"reward"`
 	ClaimedAt time.Time           `json:"claimed_at"`
@@ -26,81 +28,121 @@ type Claim struct {
 
 // Claim pays the reward attached to a user's mail, unless that has been done,
 // and gives the same answer either way. It waits for a locked user until ctx ends.
-func (s *Store) Claim(ctx context.Context, user purchase.UserID, mail purchase.EntryID) (Claim, error) {
-	claim, content, err := s.findClaim(ctx, user, mail)
+func (s *Store) Claim(ctx context.Context, user purchase.UserID, id notifier.MailID) (Claim, error) {
+	mail, err := s.Mailbox().Get(ctx, user, id)
+	switch {
+	case err != nil:
+		return Claim{}, err
+	case mail.Reward == nil || mail.RewardState == granted:
+		return Claim{}, problem.New(problem.NothingToClaim, "this mail has no reward attached; a granted reward is paid with its mail")
+	case mail.RewardState == claimed:
+		err = purchase.AwaitStandby(ctx, s.pool)
+	default:
+		err = whileBusy(ctx, func() error { return s.claimOne(ctx, user, mail.CampaignID) })
+	}
 	if err != nil {
 		return Claim{}, err
 	}
-	if !claim.ClaimedAt.IsZero() {
-		return claim, purchase.AwaitStandby(ctx, s.pool)
-	}
-	id := claim.Campaign
-	err = backoff.Retry(func() error {
-		_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
-			return struct{}{}, payClaim(ctx, tx, id, &content, user)
-		})
+	claim := Claim{Mail: id, Campaign: mail.CampaignID, Reward: *mail.Reward}
+	err = s.pool.QueryRow(ctx, `SELECT claimed_at FROM campaign_deliveries WHERE campaign_id = $1 AND user_id = $2`, claim.Campaign, user).Scan(&claim.ClaimedAt)
+	return claim, err
+}
+
+func (s *Store) claimOne(ctx context.Context, user purchase.UserID, id purchase.CampaignID) error {
+	_, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
+		results, err := payClaims(ctx, tx, user, []purchase.CampaignID{id})
+		if err == nil && len(results) > 0 && results[0].Refusal != nil {
+			err = results[0].Refusal
+		}
+		return struct{}{}, err
+	})
+	return err
+}
+
+func whileBusy(ctx context.Context, try func() error) error {
+	return backoff.Retry(func() error {
+		err := try()
 		if purchase.IsBusy(err) {
 			return err
 		}
 		return backoff.Permanent(err)
 	}, backoff.WithContext(backoff.NewConstantBackOff(claimRest), ctx))
-	if err != nil {
-		return Claim{}, err
-	}
-	claim, _, err = s.findClaim(ctx, user, mail)
-	return claim, err
 }
 
-func (s *Store) findClaim(ctx context.Context, user purchase.UserID, mail purchase.EntryID) (Claim, Content, error) {
-	var (
-		claim     = Claim{Mail: mail}
-		content   Content
-		claimedAt *time.Time
-	)
-	err := s.pool.QueryRow(ctx, `
-		SELECT coalesce(m.campaign_id, ''), coalesce(reward, '{}'), coalesce(delivery, ''), expires_at, coalesce(publish_events, false),
-		       (SELECT claimed_at FROM campaign_deliveries d WHERE d.campaign_id = m.campaign_id AND d.user_id = m.user_id)
-		FROM mailbox m LEFT JOIN campaigns USING (campaign_id) WHERE user_id = $1 AND mail_id = $2`, user, mail).
-		Scan(&claim.Campaign, &content.Reward, &content.Delivery, &content.ExpiresAt, &content.PublishEvents, &claimedAt)
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
-		err = problem.New(problem.MailNotFound, "user %q has no such mail", user)
-	case err == nil && content.Delivery != OnClaim:
-		err = problem.New(problem.NothingToClaim, "this mail has no reward attached; a granted reward is paid with its mail")
-	case claimedAt != nil:
-		claim.ClaimedAt = *claimedAt
-	}
-	claim.Reward = content.Reward
-	return claim, content, err
+type claimResult struct {
+	campaign purchase.CampaignID
+	purchase.Outcome
 }
 
-// payClaim sets the marker first. A refusal rolls it back, so that a player
-// whose wallet was full can claim later.
-func payClaim(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, content *Content, user purchase.UserID) error {
-	var (
-		state State
-		now   time.Time
-	)
+// payClaims pays the user's rewards of these campaigns, and returns a result for
+// each that was not claimed before: the refused first, then the paid in their order.
+// A refused one stays as it was, so a player whose wallet was full can claim later.
+func payClaims(ctx context.Context, tx *txretry.Tx, user purchase.UserID, campaigns []purchase.CampaignID) (results []claimResult, err error) {
 	purchase.BeginPaying(tx)
-	tx.Queue(`SELECT pg_advisory_xact_lock_shared`+lockKeySQL, id)
+	offers, err := lockOffers(ctx, tx, user, campaigns)
+	if err != nil {
+		return nil, err
+	}
+	var payments []purchase.Payment
+	for _, offer := range offers {
+		if offer.refusal != nil {
+			results = append(results, claimResult{offer.Campaign, purchase.Outcome{Refusal: offer.refusal}})
+		} else {
+			payments = append(payments, offer.Payment)
+		}
+	}
+	if len(payments) == 0 {
+		return results, nil
+	}
+	outcomes, _, err := purchase.Pay(ctx, tx, payments)
+	if err != nil {
+		return nil, err
+	}
+	var paid []purchase.CampaignID
+	for i, outcome := range outcomes {
+		if results = append(results, claimResult{payments[i].Campaign, outcome}); outcome.Refusal == nil {
+			paid = append(paid, payments[i].Campaign)
+		}
+	}
+	tx.Queue(markersSQL+` DO UPDATE SET claimed_at = now()`, paid, user)
+	tx.Queue(`INSERT INTO campaign_claim_counts (campaign_id, claims) SELECT unnest($1::text[]), 1`, paid)
+	return results, nil
+}
+
+// An upsert finds the markers of campaigns $1 and user $2 without a predicate lock.
+const markersSQL = `INSERT INTO campaign_deliveries AS d (campaign_id, user_id) SELECT unnest($1::text[]), $2::text ON CONFLICT (campaign_id, user_id)`
+
+// An offer is an unclaimed reward, and why it cannot be claimed any more, if so.
+type offer struct {
+	purchase.Payment
+	refusal *problem.Error
+}
+
+// lockOffers keeps out cancels of the campaigns and other claims of the user's rewards.
+func lockOffers(ctx context.Context, tx *txretry.Tx, user purchase.UserID, campaigns []purchase.CampaignID) ([]offer, error) {
+	campaigns = slices.Sorted(slices.Values(campaigns))
+	for _, id := range campaigns {
+		tx.Queue(`SELECT pg_advisory_xact_lock_shared`+lockKeySQL, id)
+	}
 	// FOR SHARE raises a conflict if a cancel committed after this snapshot.
-	tx.Queue(`SELECT state, now() FROM campaigns WHERE campaign_id = $1 FOR SHARE`, id).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&state, &now) })
-	marked, err := tx.Exec(ctx, `
-		INSERT INTO campaign_deliveries AS d (campaign_id, user_id, claimed_at) VALUES ($1, $2, now())
-		ON CONFLICT (campaign_id, user_id) DO UPDATE SET claimed_at = now() WHERE d.claimed_at IS NULL`, id, user)
-	switch {
-	case err != nil || marked.RowsAffected() == 0:
-		return err
-	case state == Cancelled:
-		return problem.New(problem.MailRecalled, "this reward was recalled before it was claimed")
-	case content.expiredAt(now):
-		return problem.New(problem.MailExpired, "this reward could be claimed until %s", content.ExpiresAt.Format(time.RFC3339))
-	}
-	attached := terms{reward: content.Reward, delivery: content.Delivery, publishEvents: content.PublishEvents}
-	outcomes, _, err := attached.pay(ctx, tx, id, []purchase.UserID{user})
-	if err == nil && outcomes[0].Refusal != nil {
-		return outcomes[0].Refusal
-	}
-	return err
+	rows, _ := tx.Query(ctx, `
+		WITH unclaimed AS (`+markersSQL+` DO UPDATE SET claimed_at = NULL WHERE d.claimed_at IS NULL RETURNING campaign_id, share)
+		SELECT campaign_id, reward, reward_columns, publish_events, actor, expires_at, state, now(), coalesce(share, '')
+		FROM campaign_terms c JOIN unclaimed USING (campaign_id) WHERE c.campaign_id = ANY($1) ORDER BY campaign_id FOR SHARE OF c`, campaigns, user)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (o offer, err error) {
+		var (
+			c   Campaign
+			now time.Time
+			own share
+		)
+		scanErr := row.Scan(&c.ID, &c.Reward, &c.RewardColumns, &c.PublishEvents, &c.StartedBy, &c.ExpiresAt, &c.State, &now, &own)
+		switch {
+		case c.State == Cancelled:
+			o.refusal = problem.New(problem.MailRecalled, "this reward was recalled before it was claimed")
+		case c.expiredAt(now):
+			o.refusal = problem.New(problem.MailExpired, "this reward could be claimed until %s", c.ExpiresAt.Format(time.RFC3339))
+		}
+		o.Payment, err = c.terms().payment(c.ID, user, own)
+		return o, cmp.Or(scanErr, err)
+	})
 }

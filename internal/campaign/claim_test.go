@@ -41,7 +41,7 @@ func TestAClaimEndsAtExpiryAndWaitsForRoom(t *testing.T) {
 	first, err := f.Claim(ctx, player(1), early.ID)
 	require.NoError(t, err)
 
-	f.exec(`UPDATE campaigns SET expires_at = now()`)
+	f.exec(`UPDATE campaign_terms SET expires_at = now()`)
 	requireRefusal(t, problem.MailExpired, errOf(f.Claim(ctx, player(2), late.ID)))
 	again, err := f.Claim(ctx, player(1), early.ID)
 	require.NoError(t, err)

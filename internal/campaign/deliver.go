@@ -8,6 +8,7 @@ import (
 
 	"github.com/purchased/purchased/internal/columns"
 	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/notifier"
 	"github.com/purchased/purchased/purchase"
 	"github.com/purchased/purchased/txretry"
 )
@@ -23,48 +24,62 @@ const (
 func (t *turn) deliver(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 	var none struct{}
 	purchase.BeginPaying(tx)
-	users, err := t.mark(ctx, tx)
-	if users == nil || err != nil {
+	marked, err := t.mark(ctx, tx)
+	if marked == nil || err != nil {
 		return none, err
 	}
-	var now time.Time
-	outcomes := make([]purchase.Outcome, len(users))
-	if t.terms.delivery == OnGrant {
-		outcomes, now, err = t.terms.pay(ctx, tx, t.campaign, users)
-	} else {
-		err = tx.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&now)
-	}
+	outcomes, now, err := t.grant(ctx, tx, marked)
 	if err != nil {
 		return none, err
 	}
-	var mails columns.Table
+	var reached []purchase.UserID
 	var failures []Failure
-	ids := purchase.NewIDSeries(now)
-	for i, user := range users {
+	for i, recipient := range marked {
 		if refusal := outcomes[i].Refusal; refusal != nil {
-			failures = append(failures, Failure{User: user, Code: refusal.Code, Detail: refusal.Detail})
+			failures = append(failures, Failure{User: recipient.User, Code: refusal.Code, Detail: refusal.Detail})
 		} else {
-			mails.Row().UUID(ids.Next()).Text(string(user))
+			reached = append(reached, recipient.User)
 		}
 	}
-	mails.Queue(tx, `
-		INSERT INTO mailbox (mail_id, user_id, campaign_id, created_at)
-		SELECT unnest($1::uuid[]), unnest($2::text[]), $3::text, $4::timestamptz`, t.campaign, now)
+	notifier.PostCampaignMail(tx, t.campaign, reached, now)
 	t.recordFailures(tx, failures...)
-	t.advance(tx, tally{delivered: len(users) - len(failures), failed: len(failures), stride: min(2*t.stride, chunkSize)})
+	t.advance(tx, tally{delivered: len(reached), failed: len(failures), stride: min(2*t.stride, chunkSize)})
 	return none, nil
+}
+
+type recipient struct {
+	User  purchase.UserID
+	Share share
 }
 
 // mark claims the markers of the turn's users, and returns those who had none.
 // It returns nil if the lane is no longer this turn's.
-func (t *turn) mark(ctx context.Context, tx *txretry.Tx) ([]purchase.UserID, error) {
+func (t *turn) mark(ctx context.Context, tx *txretry.Tx) ([]recipient, error) {
 	if held, err := t.hold(ctx, tx); !held {
 		return nil, err
 	}
 	rows, _ := tx.Query(ctx, `
-		INSERT INTO campaign_deliveries (campaign_id, user_id) SELECT $1::text, unnest($2::text[])
-		ON CONFLICT DO NOTHING RETURNING user_id`, t.campaign, t.users)
-	return pgx.CollectRows(rows, pgx.RowTo[purchase.UserID])
+		INSERT INTO campaign_deliveries (campaign_id, user_id, share) SELECT $1::text, unnest($2::text[]), unnest($3::text[])
+		ON CONFLICT DO NOTHING RETURNING user_id, coalesce(share, '')`, t.campaign, t.users, t.shares)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r recipient, err error) {
+		err = row.Scan(&r.User, &r.Share)
+		return r, err
+	})
+}
+
+// grant pays what comes with the mail, if anything, and returns the database's time.
+func (t *turn) grant(ctx context.Context, tx *txretry.Tx, recipients []recipient) (outcomes []purchase.Outcome, now time.Time, err error) {
+	if !t.terms.grants() {
+		err = tx.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&now)
+		return make([]purchase.Outcome, len(recipients)), now, err
+	}
+	payments := make([]purchase.Payment, len(recipients))
+	for i, recipient := range recipients {
+		if payments[i], err = t.terms.payment(t.campaign, recipient.User, recipient.Share); err != nil {
+			return nil, now, err
+		}
+	}
+	return purchase.Pay(ctx, tx, payments)
 }
 
 func (t *turn) recordFailures(tx *txretry.Tx, failures ...Failure) {
@@ -81,14 +96,14 @@ func (t *turn) recordFailures(tx *txretry.Tx, failures ...Failure) {
 
 // fail records that the turn's one user cannot be paid.
 func (t *turn) fail(ctx context.Context, tx *txretry.Tx, code problem.Code, detail string) error {
-	users, err := t.mark(ctx, tx)
-	if users == nil || err != nil {
+	marked, err := t.mark(ctx, tx)
+	if marked == nil || err != nil {
 		return err
 	}
-	for _, user := range users {
-		t.recordFailures(tx, Failure{User: user, Code: code, Detail: detail})
+	for _, recipient := range marked {
+		t.recordFailures(tx, Failure{User: recipient.User, Code: code, Detail: detail})
 	}
-	t.advance(tx, tally{failed: len(users), stride: 1})
+	t.advance(tx, tally{failed: len(marked), stride: 1})
 	return nil
 }
 
@@ -100,7 +115,8 @@ func (t *turn) postpone(ctx context.Context, tx *txretry.Tx) error {
 	if held, err := t.hold(ctx, tx); !held {
 		return err
 	}
-	tx.Queue(`INSERT INTO campaign_chunks (campaign_id, lane, round, users) VALUES ($1, $2, $3, $4)`, t.campaign, t.lane, t.round+1, t.users)
+	tx.Queue(`INSERT INTO campaign_chunks (campaign_id, lane, round, users, shares) VALUES ($1, $2, $3, $4, $5)`,
+		t.campaign, t.lane, t.round+1, t.users, t.shares)
 	result := tally{postponed: 1, stride: 1}
 	if t.round > 0 && t.chunkLen == 1 {
 		result.rest = busyRest // the lane has come to those it postponed before

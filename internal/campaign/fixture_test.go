@@ -31,7 +31,7 @@ var anyone = campaign.StartOptions{AllowNewUsers: true}
 // A fixture is a migrated database, whose worker the test steps by hand.
 type fixture struct {
 	*campaign.Store
-	t      *testing.T
+	t      testing.TB
 	pool   *pgxpool.Pool
 	worker *campaign.Worker
 }
@@ -39,6 +39,11 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
+	return openFixture(t)
+}
+
+func openFixture(t testing.TB) *fixture {
+	t.Helper()
 	pool, err := database.Open(t.Context(), testenv.DatabaseURL(t), 8)
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
@@ -135,7 +140,7 @@ func (f *fixture) lock(user purchase.UserID) (unlock func()) {
 
 func (f *fixture) onlyMail(user purchase.UserID) notifier.Mail {
 	f.t.Helper()
-	mail, err := notifier.Mailbox(f.t.Context(), f.pool, user, notifier.MailID{}, 10)
+	mail, err := f.Mailbox().List(f.t.Context(), user, notifier.AllMail, notifier.MailID{}, 10)
 	require.NoError(f.t, err)
 	require.Len(f.t, mail, 1)
 	return mail[0]

@@ -17,7 +17,7 @@ const leaseTime = 3 * time.Second
 // A turn is one worker's lease on a lane, and the recipients next in it.
 type turn struct {
 	campaign purchase.CampaignID
-	terms    terms
+	terms    *terms
 	lane     int
 	number   int64
 
@@ -27,6 +27,7 @@ type turn struct {
 	chunkLen int
 	stride   int
 	users    []purchase.UserID
+	shares   []share // one for each user, or nil
 }
 
 // takeTurn leases the lane that has been due longest, or returns pgx.ErrNoRows.
@@ -44,17 +45,21 @@ func takeTurn(ctx context.Context, pool *pgxpool.Pool) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
+	var c Campaign
 	err = pool.QueryRow(ctx, `
-		SELECT reward, delivery, publish_events, chunk, round, users
-		FROM campaigns JOIN campaign_chunks USING (campaign_id)
+		SELECT reward, reward_columns, delivery, publish_events, actor, chunk, round, users, shares
+		FROM campaign_terms JOIN campaign_chunks USING (campaign_id)
 		WHERE campaign_id = $1 AND lane = $2 AND chunk >= $3 ORDER BY chunk LIMIT 1`,
-		t.campaign, t.lane, t.chunk).Scan(&t.terms.reward, &t.terms.delivery, &t.terms.publishEvents, &t.chunk, &t.round, &t.users)
+		t.campaign, t.lane, t.chunk).Scan(&c.Reward, &c.RewardColumns, &c.Delivery, &c.PublishEvents, &c.StartedBy, &t.chunk, &t.round, &t.users, &t.shares)
 	if err != nil {
 		return nil, err
 	}
-	t.chunkLen = len(t.users)
+	t.terms, t.chunkLen = c.terms(), len(t.users)
 	t.stride = min(t.stride, chunkSize/t.terms.weight())
 	t.users = t.users[t.passed:min(t.passed+t.stride, t.chunkLen)]
+	if t.shares != nil {
+		t.shares = t.shares[t.passed:][:len(t.users)]
+	}
 	return &t, nil
 }
 

@@ -1,34 +1,29 @@
 package campaign
 
-import (
-	"context"
-	"time"
-
-	"github.com/purchased/purchased/purchase"
-	"github.com/purchased/purchased/txretry"
-)
+import "github.com/purchased/purchased/purchase"
 
 // terms are the part of a campaign's content that paying needs.
 type terms struct {
-	reward        purchase.Goods
+	tariff        *tariff
 	delivery      Delivery
 	publishEvents bool
+	actor         purchase.Actor
 }
+
+// grants holds if a reward is paid with the mail.
+func (t *terms) grants() bool { return t.delivery == OnGrant && t.tariff.entries() > 0 }
 
 // weight is the cost of one recipient, in ledger rows. A large reward takes a
 // chunk in several transactions, so that each stays short.
 func (t *terms) weight() int {
-	if t.delivery == OnClaim {
+	if !t.grants() {
 		return 1
 	}
-	return max(1, len(t.reward.Currencies), len(t.reward.Items))
+	return t.tariff.entries()
 }
 
-// pay is the one way in which a campaign's reward reaches users.
-func (t *terms) pay(ctx context.Context, tx *txretry.Tx, campaign purchase.CampaignID, users []purchase.UserID) ([]purchase.Outcome, time.Time, error) {
-	payments := make([]purchase.Payment, len(users))
-	for i, user := range users {
-		payments[i] = purchase.Payment{User: user, Campaign: campaign, Goods: t.reward, Publish: t.publishEvents}
-	}
-	return purchase.Pay(ctx, tx, payments)
+// payment is the one way from a campaign and a share to what a user is paid.
+func (t *terms) payment(campaign purchase.CampaignID, user purchase.UserID, own share) (purchase.Payment, error) {
+	goods, err := t.tariff.reward(own)
+	return purchase.Payment{User: user, Campaign: campaign, Goods: goods, Actor: t.actor, Publish: t.publishEvents}, err
 }

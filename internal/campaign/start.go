@@ -18,9 +18,11 @@ type StartOptions struct {
 	Version int64
 	// AllowNewUsers lets a draft start with ids that the shop has never seen.
 	AllowNewUsers bool
+	// Actor is who starts a draft, and the actor of its payments. By default it is the operator.
+	Actor purchase.Actor
 }
 
-// Start freezes a draft and begins delivery, or resumes it after a pause.
+// Start freezes a draft and begins delivery, at its start time if it has one, or resumes it after a pause.
 func (s *Store) Start(ctx context.Context, id purchase.CampaignID, options StartOptions) (Campaign, error) {
 	c, err := s.Get(ctx, id)
 	if err != nil {
@@ -35,7 +37,7 @@ func (s *Store) Start(ctx context.Context, id purchase.CampaignID, options Start
 	}
 	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (Campaign, error) {
 		c, err := lock(ctx, tx, id)
-		if err := cmp.Or(err, c.refuseIfCancelled(), c.refuseIfChanged(options.Version)); err != nil || c.State == Running || c.State == Done {
+		if err := cmp.Or(err, c.refuseIfCancelled(), c.refuseIfChanged(options.Version)); err != nil || c.State.Underway() || c.State == Done {
 			return c, err
 		}
 		var now time.Time
@@ -46,12 +48,15 @@ func (s *Store) Start(ctx context.Context, id purchase.CampaignID, options Start
 			return c, problem.New(problem.NoRecipients, "campaign %q has no recipients; upload them first", id)
 		case c.expiredAt(now):
 			return c, problem.New(problem.CampaignExpired, "expires_at of campaign %q has passed, so nobody could claim its reward", id)
-		case c.State == Draft && !options.AllowNewUsers:
+		case c.State == Paused:
+			return s.settle(ctx, tx, ActionResume, &c, Running)
+		case !options.AllowNewUsers && !c.AllPlayers:
 			if err := refuseNewUsers(ctx, tx, id); err != nil {
 				return c, err
 			}
 		}
-		return settle(ctx, tx, id, Running)
+		tx.Queue(`UPDATE campaign_terms SET actor = $2 WHERE campaign_id = $1 AND $2 <> ''`, id, options.Actor)
+		return s.settle(ctx, tx, ActionStart, &c, Running)
 	}, readCommitted)
 }
 

@@ -3,7 +3,6 @@ package campaign
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -18,6 +17,7 @@ type Store struct {
 	pool *pgxpool.Pool
 	// Work on a whole list takes turns, to leave the pool to purchases.
 	bulkTurns chan struct{}
+	record    func(*txretry.Tx, Change)
 }
 
 // NewStore returns a store on a migrated database.
@@ -28,55 +28,43 @@ func NewStore(pool *pgxpool.Pool) *Store {
 // The operator's commands move no money, and take explicit locks.
 var readCommitted = txretry.WithIsolation(pgx.ReadCommitted)
 
-const (
-	selectSQL = `
-SELECT campaign_id, subject, body, reward, delivery, expires_at, publish_events, state, recipients, delivered, failed, created_at,
-       (SELECT version FROM campaigns WHERE campaign_id = campaign_progress.campaign_id)
-FROM campaign_progress `
+// Commands take this lock alone and players' claims share it. Unlike a row
+// lock it queues fairly, so a stream of claims cannot starve a cancel.
+const lockKeySQL = `(hashtextextended('campaign ' || $1::text, 0))`
 
-	// Commands take this lock alone and players' claims share it. Unlike a row
-	// lock it queues fairly, so a stream of claims cannot starve a cancel.
-	lockKeySQL = `(hashtextextended('campaign ' || $1::text, 0))`
+// An Action is a kind of command.
+type Action string
+
+// The actions.
+const (
+	ActionPut    Action = "put"
+	ActionUpload Action = "upload"
+	ActionStart  Action = "start"
+	ActionResume Action = "resume"
+	ActionPause  Action = "pause"
+	ActionCancel Action = "cancel"
+	ActionRetry  Action = "retry"
 )
 
-type rowQuerier interface {
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+// A Change is what a command did to a campaign. Before has only its id if the campaign is new.
+type Change struct {
+	Action        Action
+	Before, After Campaign
 }
 
-func scanCampaign(row pgx.Row) (c Campaign, err error) {
-	err = row.Scan(&c.ID, &c.Subject, &c.Body, &c.Reward, &c.Delivery, &c.ExpiresAt, &c.PublishEvents,
-		&c.State, &c.Recipients, &c.Delivered, &c.Failed, &c.CreatedAt, &c.Version)
-	return c, err
+// Recording returns a store whose commands call record when they change a
+// campaign. It runs inside their transaction, and must touch nothing but tx.
+func (s *Store) Recording(record func(tx *txretry.Tx, change Change)) *Store {
+	return &Store{pool: s.pool, bulkTurns: s.bulkTurns, record: record}
 }
 
-func get(ctx context.Context, db rowQuerier, id purchase.CampaignID) (Campaign, error) {
-	c, err := scanCampaign(db.QueryRow(ctx, selectSQL+`WHERE campaign_id = $1`, id))
-	if errors.Is(err, pgx.ErrNoRows) {
-		return c, problem.New(problem.CampaignNotFound, "there is no campaign %q", id)
+// changed ends every command that changed a campaign, and returns the result.
+func (s *Store) changed(ctx context.Context, tx *txretry.Tx, action Action, before *Campaign) (Campaign, error) {
+	after, err := get(ctx, tx, before.ID)
+	if err == nil && s.record != nil {
+		s.record(tx, Change{Action: action, Before: *before, After: after})
 	}
-	return c, err
-}
-
-// Get returns a campaign. It reads counters, so the list's size does not matter.
-func (s *Store) Get(ctx context.Context, id purchase.CampaignID) (Campaign, error) {
-	return get(ctx, s.pool, id)
-}
-
-// List returns up to limit campaigns in the order of their ids, from after the given one.
-func (s *Store) List(ctx context.Context, after purchase.CampaignID, limit int) ([]Campaign, error) {
-	rows, _ := s.pool.Query(ctx, selectSQL+`WHERE campaign_id > $1 ORDER BY campaign_id LIMIT $2`, after, limit)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Campaign, error) { return scanCampaign(row) })
-}
-
-// Failures returns up to limit failed recipients in the order of their ids, from after the given one.
-func (s *Store) Failures(ctx context.Context, id purchase.CampaignID, after purchase.UserID, limit int) ([]Failure, error) {
-	if _, err := s.Get(ctx, id); err != nil {
-		return nil, err
-	}
-	rows, _ := s.pool.Query(ctx, `
-		SELECT user_id, failure_code, failure_detail FROM campaign_deliveries
-		WHERE campaign_id = $1 AND user_id > $2 AND failure_code IS NOT NULL ORDER BY user_id LIMIT $3`, id, after, limit)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Failure])
+	return after, err
 }
 
 // lock waits for the chunks and claims in flight, keeps out new ones and other
@@ -88,35 +76,51 @@ func lock(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID) (Campaign
 }
 
 // settle records a state, opens or closes the lanes to match, and returns the result.
-func settle(ctx context.Context, tx *txretry.Tx, id purchase.CampaignID, state State) (Campaign, error) {
-	tx.Queue(`UPDATE campaigns SET state = $2 WHERE campaign_id = $1 AND state <> $2`, id, state)
+func (s *Store) settle(ctx context.Context, tx *txretry.Tx, action Action, c *Campaign, state State) (Campaign, error) {
+	tx.Queue(`UPDATE campaign_terms SET state = $2 WHERE campaign_id = $1 AND state <> $2`, c.ID, state)
 	tx.Queue(`
-		UPDATE campaign_lanes SET due_at = CASE WHEN $2 AND waiting > 0 THEN coalesce(due_at, now()) END
-		WHERE campaign_id = $1`, id, state == Running)
-	return get(ctx, tx, id)
+		UPDATE campaign_lanes SET due_at = CASE WHEN $2 AND waiting > 0 THEN coalesce(due_at, greatest(now(), $3)) END
+		WHERE campaign_id = $1`, c.ID, state == Running, c.StartsAt)
+	return s.changed(ctx, tx, action, c)
 }
 
-// Put creates a campaign or changes a draft. After the start it accepts only the same content.
+// Put creates a campaign or changes a draft. After the start it accepts only the
+// same content. A draft whose amounts now come from other columns loses its list.
 func (s *Store) Put(ctx context.Context, id purchase.CampaignID, content Content) (Campaign, error) {
 	if err := cmp.Or(purchase.CheckID("campaign_id", id), content.check()); err != nil {
 		return Campaign{}, err
 	}
+	named, err := content.tariff().sample()
+	if err != nil {
+		return Campaign{}, err
+	}
 	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (Campaign, error) {
-		if err := purchase.CheckGiven(ctx, tx, content.Reward); err != nil {
-			return Campaign{}, err
+		c, err := lockIfDraft(ctx, tx, id)
+		if problem.CodeOf(err) == problem.CampaignNotFound {
+			c, err = lock(ctx, tx, id) // another request may be creating it
 		}
-		tx.Queue(`
-			INSERT INTO campaigns (campaign_id, subject, body, reward, delivery, expires_at, publish_events)
-			VALUES ($1, $2, $3, $4, $5, $6, $7)
-			ON CONFLICT (campaign_id) DO UPDATE
-			SET subject = $2, body = $3, reward = $4, delivery = $5, expires_at = $6, publish_events = $7
-			WHERE campaigns.state = 'draft'`,
-			id, content.Subject, content.Body, content.Reward, content.Delivery, content.ExpiresAt, content.PublishEvents)
-		c, err := get(ctx, tx, id)
-		if err != nil || c.Equal(&content) {
+		switch {
+		case problem.CodeOf(err) == problem.CampaignNotFound:
+			c = Campaign{ID: id}
+		case err != nil || c.Equal(&content):
+			return c, err
+		case c.State != Draft:
+			return c, problem.New(problem.CampaignStarted, "campaign %q is %s, with other content; send under another id", id, c.State)
+		case !c.readsFilesAs(&content):
+			clearList(tx, id)
+			tx.Queue(`UPDATE campaign_terms SET recipients = 0, share_totals = NULL, all_players = false WHERE campaign_id = $1`, id)
+		}
+		if err := purchase.CheckGiven(ctx, tx, named); err != nil {
 			return c, err
 		}
-		return c, problem.New(problem.CampaignStarted, "campaign %q is %s, with other content; send under another id", id, c.State)
+		tx.Queue(`
+			INSERT INTO campaign_terms AS c (campaign_id, subject, body, reward, reward_columns, delivery, starts_at, expires_at, publish_events)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+			ON CONFLICT (campaign_id) DO UPDATE
+			SET subject = $2, body = $3, reward = $4, reward_columns = $5, delivery = $6, starts_at = $7, expires_at = $8, publish_events = $9,
+			    version = c.version + 1`,
+			id, content.Subject, content.Body, content.Reward, content.RewardColumns, content.Delivery, content.StartsAt, content.ExpiresAt, content.PublishEvents)
+		return s.changed(ctx, tx, ActionPut, &c)
 	}, readCommitted)
 }
 
@@ -124,10 +128,10 @@ func (s *Store) Put(ctx context.Context, id purchase.CampaignID, content Content
 func (s *Store) Pause(ctx context.Context, id purchase.CampaignID) (Campaign, error) {
 	return txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (Campaign, error) {
 		c, err := lock(ctx, tx, id)
-		if err := cmp.Or(err, c.refuseIfDraft()); err != nil || c.State != Running {
+		if err := cmp.Or(err, c.refuseIfDraft()); err != nil || !c.State.Underway() {
 			return c, err
 		}
-		return settle(ctx, tx, id, Paused)
+		return s.settle(ctx, tx, ActionPause, &c, Paused)
 	}, readCommitted)
 }
 
@@ -139,7 +143,7 @@ func (s *Store) Cancel(ctx context.Context, id purchase.CampaignID) (Campaign, e
 		if err != nil || !c.CanCancel() {
 			return c, err
 		}
-		return settle(ctx, tx, id, Cancelled)
+		return s.settle(ctx, tx, ActionCancel, &c, Cancelled)
 	}, readCommitted)
 }
 
@@ -157,13 +161,13 @@ func (s *Store) Retry(ctx context.Context, id purchase.CampaignID) (Campaign, er
 		}
 		tx.Queue(bulkSettingsSQL)
 		tx.Queue(`
-			WITH joining AS (DELETE FROM campaign_deliveries WHERE campaign_id = $1 AND failure_code IS NOT NULL RETURNING user_id),
+			WITH joining AS (DELETE FROM campaign_deliveries WHERE campaign_id = $1 AND failure_code IS NOT NULL RETURNING user_id, share),
 			`+enlistSQL+` SELECT`, id, 1, chunkSize, laneCount)
 		tx.Queue(`UPDATE campaign_lanes SET failed = 0, stride = NULL WHERE campaign_id = $1`, id)
 		if c.State == Paused {
-			return settle(ctx, tx, id, Paused)
+			return s.settle(ctx, tx, ActionRetry, &c, Paused)
 		}
-		return settle(ctx, tx, id, Running)
+		return s.settle(ctx, tx, ActionRetry, &c, Running)
 	}, readCommitted)
 }
 

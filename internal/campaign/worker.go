@@ -46,7 +46,7 @@ func (w *Worker) Step(ctx context.Context) (worked bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	publishes := t.terms.publishEvents && t.terms.delivery == OnGrant
+	publishes := t.terms.publishEvents && t.terms.grants()
 	if publishes {
 		due, err := outbox.CountDue(ctx, w.Pool, maxDueEvents)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/purchased/purchased/internal/campaign"
 )
@@ -49,7 +50,17 @@ func (c *oneCampaign) steerAndReport(ctx context.Context, env *Env, action strin
 }
 
 func printProgress(out io.Writer, c *campaign.Campaign) {
-	fmt.Fprintf(out, "Campaign %q is %s: %d of %d delivered, %d failed.\n", c.ID, c.State, c.Delivered, c.Recipients, c.Failed)
+	state, claims := string(c.State), ""
+	if c.State == campaign.Scheduled {
+		state += " for " + c.StartsAt.Format(time.RFC3339)
+	}
+	if c.Delivery == campaign.OnClaim {
+		claims = fmt.Sprintf(", %d claimed", c.Claimed)
+	}
+	if c.Recalled > 0 {
+		claims += fmt.Sprintf(", %d recalled", c.Recalled)
+	}
+	fmt.Fprintf(out, "Campaign %q is %s: %d of %d delivered, %d failed%s.\n", c.ID, state, c.Delivered, c.Recipients, c.Failed, claims)
 }
 
 type campaignStatusCommand struct {

@@ -23,15 +23,15 @@ import (
 type preview struct {
 	campaign.Upload
 	// Totals can pass 2^63.
-	TotalCurrencies map[purchase.Currency]purchase.Sum `json:"total_currencies"`
-	TotalItems      map[purchase.ItemID]purchase.Sum   `json:"total_items"`
+	TotalCurrencies map[purchase.Currency]*big.Int `json:"total_currencies"`
+	TotalItems      map[purchase.ItemID]*big.Int   `json:"total_items"`
 	// UnlistedItems are not in the catalogue, which is allowed but may be a typing error.
 	UnlistedItems []purchase.ItemID `json:"unlisted_items"`
 }
 
 func (c *campaignSendCommand) preview(ctx context.Context, draft *campaign.Campaign, upload campaign.Upload) (preview, error) {
-	p := preview{Upload: upload, TotalCurrencies: times(draft.Reward.Currencies, draft.Recipients), TotalItems: times(draft.Reward.Items, draft.Recipients)}
-	for _, item := range slices.Sorted(maps.Keys(draft.Reward.Items)) {
+	p := preview{Upload: upload, TotalCurrencies: draft.Total.Currencies, TotalItems: draft.Total.Items}
+	for _, item := range slices.Sorted(maps.Keys(draft.Total.Items)) {
 		var answer *httpapi.Problem
 		err := c.call(ctx, http.MethodGet, "/items/"+url.PathEscape(string(item)), nil, &struct{}{})
 		if errors.As(err, &answer) && answer.Code == problem.ItemNotFound {
@@ -43,17 +43,16 @@ func (c *campaignSendCommand) preview(ctx context.Context, draft *campaign.Campa
 	return p, nil
 }
 
-func times[Name comparable, N ~int64](each map[Name]N, recipients int64) map[Name]purchase.Sum {
-	totals := make(map[Name]purchase.Sum, len(each))
-	for name, number := range each {
-		totals[name] = purchase.Sum(new(big.Int).Mul(big.NewInt(int64(number)), big.NewInt(recipients)).String())
-	}
-	return totals
-}
-
 func listShares[Name ~string, N any](shares map[Name]N) (parts []string) {
 	for _, name := range slices.Sorted(maps.Keys(shares)) {
 		parts = append(parts, fmt.Sprintf("%v %s", shares[name], name))
+	}
+	return parts
+}
+
+func listColumns[Name ~string](headings map[Name]string) (parts []string) {
+	for _, name := range slices.Sorted(maps.Keys(headings)) {
+		parts = append(parts, fmt.Sprintf("%s from column %q", name, headings[name]))
 	}
 	return parts
 }
@@ -64,7 +63,7 @@ func (p *preview) print(out io.Writer, c *campaign.Campaign) {
 	}
 	line("Subject", "%q", c.Subject)
 	line("Recipients", "%d", c.Recipients)
-	if p.Added > 0 { // or else the list was frozen by an earlier run
+	if p.Added > 0 && !c.AllPlayers { // or else the list was frozen by an earlier run
 		line("Duplicates dropped", "%d", p.Duplicates)
 		line("Never seen before", "%d", p.NeverSeen)
 	}
@@ -80,7 +79,15 @@ func (p *preview) print(out io.Writer, c *campaign.Campaign) {
 	if p.JoinedLines > 0 {
 		line("Lines inside quotes", "%d, read as part of a cell and not as rows", p.JoinedLines)
 	}
-	line("Each gets", "%s", strings.Join(append(listShares(c.Reward.Currencies), listShares(c.Reward.Items)...), ", "))
+	if c.StartsAt != nil {
+		line("Starts", "%s", c.StartsAt.Format(time.RFC3339))
+	}
+	if !c.HasReward() {
+		line("Each gets", "the mail, and no reward")
+		return
+	}
+	line("Each gets", "%s", strings.Join(slices.Concat(listShares(c.Reward.Currencies), listShares(c.Reward.Items),
+		listColumns(c.RewardColumns.Currencies), listColumns(c.RewardColumns.Items)), ", "))
 	line("Total to issue", "%s", strings.Join(append(listShares(p.TotalCurrencies), listShares(p.TotalItems)...), ", "))
 	switch {
 	case c.Delivery == campaign.OnGrant:

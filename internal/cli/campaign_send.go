@@ -18,24 +18,28 @@ import (
 
 	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/campaign/roster"
-	"github.com/purchased/purchased/purchase"
 )
 
 type campaignSendCommand struct {
 	oneCampaign
-	Recipients    string            `required:"" placeholder:"FILE" help:"CSV or TSV with a user_id column; - is standard input."`
-	Column        string            `help:"The heading of the ids, if it is not a spelling of user_id."`
-	Encoding      string            `placeholder:"NAME" help:"The file's encoding, if it is not UTF-8, such as euc-kr."`
-	Subject       string            `required:"" help:"The mail's subject."`
-	Body          string            `required:"" help:"The mail's text."`
-	Currency      []string          `sep:"none" placeholder:"NAME=AMOUNT" help:"Money for each recipient, such as gold=100. Can be repeated."`
-	Item          []string          `sep:"none" placeholder:"ID=QUANTITY" help:"Goods for each recipient, such as potion=2. Can be repeated."`
-	Delivery      campaign.Delivery `enum:"grant,claim" default:"grant" help:"grant pays with the mail; claim pays when the player claims it."`
-	ExpiresAt     *time.Time        `placeholder:"TIME" help:"When claiming ends, such as 2027-01-31T18:00:00Z."`
-	PublishEvents bool              `help:"Publish a reward.granted event for each payment."`
-	Yes           bool              `short:"y" help:"Start without asking."`
-	AllowNewUsers bool              `help:"Also pay ids that the shop has never seen. --yes alone does not."`
-	DryRun        bool              `help:"Stop after the preview. The campaign stays a draft."`
+	Recipients     string            `required:"" xor:"list" placeholder:"FILE" help:"CSV or TSV with a user_id column; - is standard input."`
+	AllPlayers     bool              `required:"" xor:"list" help:"Send to every player that the shop knows now, instead of a file's."`
+	Column         string            `help:"The heading of the ids, if it is not a spelling of user_id."`
+	Encoding       string            `placeholder:"NAME" help:"The file's encoding, if it is not UTF-8, such as euc-kr."`
+	Subject        string            `required:"" help:"The mail's subject."`
+	Body           string            `required:"" help:"The mail's text."`
+	Currency       []string          `sep:"none" placeholder:"NAME=AMOUNT" help:"Money for each recipient, such as gold=100. Can be repeated."`
+	Item           []string          `sep:"none" placeholder:"ID=QUANTITY" help:"Goods for each recipient, such as potion=2. Can be repeated."`
+	CurrencyColumn []string          `sep:"none" placeholder:"NAME[=HEADING]" help:"Money whose amount each row of the file gives, such as gold=Refund. Can be repeated."`
+	ItemColumn     []string          `sep:"none" placeholder:"ID[=HEADING]" help:"Goods whose quantity each row of the file gives. Can be repeated."`
+	NoReward       bool              `help:"Send only the mail."`
+	StartsAt       *time.Time        `placeholder:"TIME" help:"When delivery begins, such as 2027-01-31T18:00:00+09:00."`
+	Delivery       campaign.Delivery `enum:"grant,claim" default:"grant" help:"grant pays with the mail; claim pays when the player claims it."`
+	ExpiresAt      *time.Time        `placeholder:"TIME" help:"When claiming ends, such as 2027-01-31T18:00:00Z."`
+	PublishEvents  bool              `help:"Publish a reward.granted event for each payment."`
+	Yes            bool              `short:"y" help:"Start without asking."`
+	AllowNewUsers  bool              `help:"Also pay ids that the shop has never seen. --yes alone does not."`
+	DryRun         bool              `help:"Stop after the preview. The campaign stays a draft."`
 }
 
 // sendReport is what send prints as JSON.
@@ -64,7 +68,7 @@ func (c *campaignSendCommand) Run(ctx context.Context, env *Env) error {
 	}
 	err = c.report(env, report, func(out io.Writer) { printProgress(out, &report.Campaign) })
 	switch {
-	case err != nil || c.DryRun:
+	case err != nil || c.DryRun || report.State == campaign.Scheduled:
 		return err
 	case report.State != campaign.Done:
 		return fmt.Errorf("the campaign is %s", report.State)
@@ -77,13 +81,9 @@ func (c *campaignSendCommand) Run(ctx context.Context, env *Env) error {
 // prepare makes the draft match the command line, whatever an earlier run left
 // in it. If the campaign has started, the service checks that nothing differs.
 func (c *campaignSendCommand) prepare(ctx context.Context, env *Env) (report sendReport, err error) {
-	currencies, currencyErr := parseShares[purchase.Currency, purchase.Amount]("--currency", c.Currency)
-	items, itemErr := parseShares[purchase.ItemID, purchase.Quantity]("--item", c.Item)
-	if err := cmp.Or(purchase.CheckID("the campaign's id", c.ID), currencyErr, itemErr); err != nil {
+	content, err := c.content()
+	if err != nil {
 		return report, err
-	}
-	if len(currencies)+len(items) == 0 {
-		return report, errors.New("name a reward, such as --currency gold=100 or --item potion=2")
 	}
 	file, err := c.open(env)
 	if err != nil {
@@ -91,17 +91,13 @@ func (c *campaignSendCommand) prepare(ctx context.Context, env *Env) (report sen
 	}
 	defer func() { _ = file.Close() }()
 
-	content := campaign.Content{
-		Subject: c.Subject, Body: c.Body, Reward: purchase.Goods{Currencies: currencies, Items: items},
-		Delivery: c.Delivery, ExpiresAt: c.ExpiresAt, PublishEvents: c.PublishEvents,
-	}
 	if err := c.call(ctx, http.MethodPut, c.path(), content, &report.Campaign); err != nil {
 		return report, err
 	}
 	var upload campaign.Upload
-	parameters := url.Values{"replace": {"true"}, "column": {c.Column}, "encoding": {c.Encoding}}
+	parameters := url.Values{"replace": {"true"}, "column": {c.Column}, "encoding": {c.Encoding}, "all_players": {strconv.FormatBool(c.AllPlayers)}}
 	if err := c.send(ctx, http.MethodPost, c.path()+"/recipients?"+parameters.Encode(), file, &upload); err != nil {
-		return report, fmt.Errorf("%s: %w", c.Recipients, err)
+		return report, fmt.Errorf("%s: %w", cmp.Or(c.Recipients, "--all-players"), err)
 	}
 	if report.Campaign, err = c.get(ctx); err != nil {
 		return report, err
@@ -116,6 +112,9 @@ func (c *campaignSendCommand) prepare(ctx context.Context, env *Env) (report sen
 var errDraftChanged = errors.New("somebody else changed the draft meanwhile, so it was not started; run this command again")
 
 func (c *campaignSendCommand) open(env *Env) (io.ReadCloser, error) {
+	if c.AllPlayers {
+		return http.NoBody, nil
+	}
 	if c.Recipients == "-" {
 		return io.NopCloser(env.Stdin), nil
 	}
@@ -128,24 +127,6 @@ func (c *campaignSendCommand) open(env *Env) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("%s is over the limit of 1 GiB", c.Recipients)
 	}
 	return os.Open(c.Recipients)
-}
-
-// parseShares reads NAME=NUMBER flags. A repeated name is refused: it could mean the sum or the last.
-func parseShares[Name ~string, N ~int64](flag string, values []string) (map[Name]N, error) {
-	shares := make(map[Name]N, len(values))
-	for _, value := range values {
-		at := strings.LastIndexByte(value, '=')
-		number, err := strconv.ParseInt(value[at+1:], 10, 64)
-		if at < 1 || err != nil {
-			return nil, fmt.Errorf("%s %q must be a name, = and a whole number, with one flag for each name", flag, value)
-		}
-		name := Name(value[:at])
-		if _, repeated := shares[name]; repeated {
-			return nil, fmt.Errorf("%s names %q twice; give it once, with the total", flag, name)
-		}
-		shares[name] = N(number)
-	}
-	return shares, nil
 }
 
 // launch does, once confirmed, what the campaign needs to get on from its state.

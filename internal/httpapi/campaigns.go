@@ -36,7 +36,7 @@ func (a *api) campaignRoutes() {
 	a.route(http.MethodPost, one+"/cancel", access.Operator, onCampaign(store.Cancel))
 	a.unboundedRoute(http.MethodPost, one+"/retry", access.Operator, onWholeList(store.Retry))
 	a.route(http.MethodGet, one+"/failures", access.Operator, h.failures)
-	a.route(http.MethodPost, "/users/:user_id/mail/:mail_id/claim", access.Service, h.claim)
+	a.mailRoutes(store)
 }
 
 func onCampaign(act func(context.Context, purchase.CampaignID) (campaign.Campaign, error)) echo.HandlerFunc {
@@ -121,17 +121,4 @@ func (h campaignAPI) failures(c echo.Context) error {
 	return writePage(c, func(ctx context.Context, after purchase.UserID, limit int) ([]campaign.Failure, error) {
 		return h.store.Failures(ctx, id, after, limit)
 	}, func(failure campaign.Failure) purchase.UserID { return failure.User })
-}
-
-func (h campaignAPI) claim(c echo.Context) error {
-	user, err := userID(c)
-	if err := cmp.Or(err, readJSON(c, &struct{}{})); err != nil {
-		return err
-	}
-	mail, _ := purchase.ParseEntryID(c.Param("mail_id")) // the zero id is no mail's
-	claim, err := h.store.Claim(c.Request().Context(), user, mail)
-	if err != nil {
-		return err
-	}
-	return writeJSON(c, http.StatusOK, claim)
 }

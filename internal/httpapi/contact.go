@@ -21,19 +21,26 @@ func (a *api) putContact(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	// Raw, so that a forgotten field is not taken for null, which removes the address.
+	// Raw, so that a field that is left out is not taken for null, which removes it.
 	var body struct {
-		Email jsontext.Value `json:"email"`
+		Email  jsontext.Value `json:"email"`
+		Locale jsontext.Value `json:"locale"`
 	}
 	if err := readJSON(c, &body); err != nil {
 		return err
 	}
-	var address *notifier.Address
-	if json.Unmarshal(body.Email, &address) != nil {
+	change := notifier.ContactChange{SetEmail: body.Email != nil, SetLocale: body.Locale != nil}
+	switch {
+	case !change.SetEmail && !change.SetLocale:
+		return problem.Invalidf("give \"email\", \"locale\" or both; null removes one")
+	case change.SetEmail && json.Unmarshal(body.Email, &change.Email) != nil:
 		return problem.Invalidf("the field \"email\" must be an address, or null to remove it")
+	case change.SetLocale && json.Unmarshal(body.Locale, &change.Locale) != nil:
+		return problem.Invalidf("the field \"locale\" must be a language tag, or null to remove it")
 	}
-	if err := notifier.SetContact(c.Request().Context(), a.Pool, user, address); err != nil {
+	contact, err := notifier.SetContact(c.Request().Context(), a.Pool, user, change)
+	if err != nil {
 		return err
 	}
-	return writeJSON(c, http.StatusOK, body)
+	return writeJSON(c, http.StatusOK, contact)
 }

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/campaign/roster"
 	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/purchase"
 )
 
 const (
@@ -26,9 +28,15 @@ var errFileTooLarge = problem.New(problem.BodyTooLarge, "the file is over the li
 
 func (h campaignAPI) upload(c echo.Context) error {
 	id, idErr := campaignID(c)
-	parameters, err := query(c, "column", "encoding", "replace")
+	parameters, err := query(c, "column", "encoding", "replace", "all_players")
 	if err := cmp.Or(idErr, err, allowTime(c, campaign.MaxUploadTime)); err != nil {
 		return err
+	}
+	switch everyone, err := flag(parameters, "all_players"); {
+	case err != nil:
+		return err
+	case everyone:
+		return h.listEveryone(c, id)
 	}
 	options := campaign.UploadOptions{Format: roster.Format{Column: parameters.Get("column"), Encoding: parameters.Get("encoding")}}
 	switch options.Replace, err = flag(parameters, "replace"); {
@@ -44,6 +52,19 @@ func (h campaignAPI) upload(c echo.Context) error {
 	result, err := h.store.Upload(c.Request().Context(), id, body, options)
 	if err != nil {
 		body.linger()
+		return err
+	}
+	return writeJSON(c, http.StatusOK, result)
+}
+
+func (h campaignAPI) listEveryone(c echo.Context, id purchase.CampaignID) error {
+	if n, _ := io.CopyN(io.Discard, c.Request().Body, 1); n > 0 {
+		return problem.Invalidf("send either a file or all_players=true, not both")
+	}
+	ctx, cancel := context.WithTimeout(c.Request().Context(), wholeListTimeout)
+	defer cancel()
+	result, err := h.store.ListEveryone(ctx, id)
+	if err != nil {
 		return err
 	}
 	return writeJSON(c, http.StatusOK, result)

@@ -15,6 +15,7 @@ var (
 	RecipientBusy      = define("recipient_busy", Conflict)
 	DeliveryError      = define("delivery_error", Conflict)
 	MailNotFound       = define("mail_not_found", Missing)
+	MailClaimable      = define("mail_claimable", Conflict)
 	MailExpired        = define("mail_expired", Conflict)
 	MailRecalled       = define("mail_recalled", Conflict)
 	NothingToClaim     = define("nothing_to_claim", Conflict)

@@ -15,6 +15,7 @@ func (s *Service) addCampaigns() {
 	if s.config.runs(RoleAPI) {
 		store := campaign.NewStore(s.pool)
 		s.repeat("prune abandoned uploads", func(ctx context.Context) (bool, error) { return false, store.PruneUploads(ctx) })
+		s.repeat("fold claim counts", store.FoldClaimCounts)
 	}
 	if !s.config.runs(RoleDispatcher) {
 		return

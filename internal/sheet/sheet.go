@@ -80,6 +80,7 @@ func Open(file io.Reader, options Options) (*Reader, error) {
 // many faults. The row is valid until the next. Check [Reader.Err] afterwards.
 func (r *Reader) Rows() iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
+		strayLine := 0 // of the row before, if it had a stray quote
 		for row := new(Row); len(r.faults) < maxFaults; r.lines.skip(row.Lines) {
 			if _, more := r.lines.peek(0); !more {
 				return
@@ -90,7 +91,13 @@ func (r *Reader) Rows() iter.Seq[*Row] {
 			case row.tooWide:
 				r.Fault(row.Line, "the row has more than the limit of %d cells", maxRowCells)
 			case !row.FilledFrom(0), slices.Equal(row.cells, r.Header): // files joined end to end repeat the header
+			case strayLine > 0 && row.Width() < len(r.Header):
+				r.Fault(strayLine, "a quote opens here and never closes, so it is unclear where the row ends; close it or remove it")
+				strayLine = 0
 			default:
+				if strayLine = 0; row.Stray >= 0 {
+					strayLine = row.Line
+				}
 				r.JoinedLines += row.Lines - 1
 				if !yield(row) {
 					return

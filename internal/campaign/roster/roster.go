@@ -41,7 +41,7 @@ type Format struct {
 // Layout says which lines were not taken for rows, so that none is passed over in silence.
 type Layout struct {
 	// HeaderLine is the header's line. Those above it are titles.
-	HeaderLine int `json:"header_line"`
+	HeaderLine int `json:"header_line,omitzero"`
 	// JoinedLines counts the lines that continue a quoted cell.
 	JoinedLines int `json:"joined_lines"`
 }
@@ -53,11 +53,15 @@ type Recipient struct {
 }
 
 // Read calls found with each row, duplicates included. After an error, discard all that was found.
-func Read(file io.Reader, format Format, found func(Recipient) error) (Layout, error) {
+func Read(file io.Reader, format Format, amounts Amounts, found func(row Recipient, amounts []int64) error) (Layout, error) {
 	table, err := sheet.Open(file, sheet.Options{
 		Encoding: format.Encoding, Key: cmp.Or(format.Column, defaultColumn), Exact: format.Column != "", Code: problem.InvalidRecipients,
 		KeyAdvice: "Add that header, or name the id column with --column (?column= in the API)",
 	})
+	if err != nil {
+		return Layout{}, err
+	}
+	columns, err := amounts.find(table)
 	if err != nil {
 		return Layout{}, err
 	}
@@ -75,7 +79,9 @@ func Read(file io.Reader, format Format, found func(Recipient) error) (Layout, e
 		fromZero = fromZero && last == strconv.Itoa(rows-1)
 		if user, err := readID(table, row); err != nil {
 			table.Fault(row.Line, "%v", err)
-		} else if err := found(Recipient{User: user, Line: row.Line}); err != nil {
+		} else if own, err := amounts.read(table, row, columns); err != nil {
+			table.Fault(row.Line, "%v", err)
+		} else if err := found(Recipient{User: user, Line: row.Line}, own); err != nil {
 			return Layout{}, err
 		}
 	}

@@ -22,7 +22,7 @@ func read(file io.Reader, column string) ([]string, roster.Layout, error) {
 }
 
 func readAs(file io.Reader, format roster.Format) (ids []string, layout roster.Layout, err error) {
-	layout, err = roster.Read(file, format, func(row roster.Recipient) error {
+	layout, err = roster.Read(file, format, roster.Amounts{}, func(row roster.Recipient, _ []int64) error {
 		ids = append(ids, string(row.User))
 		return nil
 	})
@@ -90,6 +90,7 @@ var refused = map[string]string{
 	"name,user_id\nSmith, Jo,1\n":          "line 2: the row has more cells",
 	"user_id,n\n1,\"a\n2,b\n3,c\"\n":       "line 2: a quote opens here and closes on line 4",
 	"n,user_id\n\"a,al\nb\",bo\n":          "line 2: a quote opens here and closes on line 3",
+	"user_id,n\n1,\"a\nb \"c\" d\"\n":      "line 2: a quote opens here and never closes",
 	"user_id\n\"1\n2\n":                    "line 2: a stray quote",
 }
 
@@ -166,7 +167,7 @@ func TestWideRowsAndLongPaddingAreNotHeldInMemory(t *testing.T) {
 	require.ErrorContains(t, err, "line 2: the row has more than the limit of 16384 cells")
 
 	file := strings.NewReader("user_id,note\n1,\"open\n" + strings.Repeat(strings.Repeat(" ", 1<<19)+"\n", 8))
-	_, err = roster.Read(file, roster.Format{}, func(roster.Recipient) error { return io.ErrClosedPipe })
+	_, err = roster.Read(file, roster.Format{}, roster.Amounts{}, func(roster.Recipient, []int64) error { return io.ErrClosedPipe })
 	require.ErrorIs(t, err, io.ErrClosedPipe)
 	require.Positive(t, file.Len(), "the whole file was read ahead")
 }
