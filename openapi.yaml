@@ -362,6 +362,7 @@ paths:
       security: [{service: []}, {operator: []}]
       parameters:
         - $ref: '#/components/parameters/UserID'
+        - {name: state, in: query, description: Only such mail., schema: {type: string, enum: [unread, claimable]}}
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
       responses:
@@ -373,6 +374,56 @@ paths:
                 allOf:
                   - {$ref: '#/components/schemas/Page'}
                   - properties: {data: {type: array, items: {$ref: '#/components/schemas/Mail'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/mail/summary:
+    get:
+      summary: Count unread and claimable mail
+      description: Its time does not grow with the number of receipts.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/MailSummary'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/mail/claim:
+    post:
+      summary: Claim all that is claimable
+      description: Takes the oldest 500 rewards. The same key gets the same answer, and claims no later reward.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '200':
+          description: OK
+          headers: {Idempotent-Replayed: {$ref: '#/components/headers/Replayed'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Claims'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/mail/{mail_id}:
+    delete:
+      summary: Delete a mail for good
+      description: Succeeds again for a deleted mail. 404 mail_not_found. 409 mail_claimable.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/MailID'
+      responses:
+        '204': {description: Deleted}
+        default: {$ref: '#/components/responses/Problem'}
+  /users/{user_id}/mail/{mail_id}/read:
+    post:
+      summary: Mark a mail as read
+      description: Keeps the first read_at. 404 mail_not_found.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/UserID'
+        - $ref: '#/components/parameters/MailID'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Mail'}}}
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/mail/{mail_id}/claim:
     post:
@@ -390,13 +441,13 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/contact:
     put:
-      summary: Set or remove the address for e-mail receipts
+      summary: Set the address for e-mail receipts, and the locale of receipts
       security: [{service: []}, {operator: []}]
       parameters:
         - $ref: '#/components/parameters/UserID'
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/Contact'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/ContactChange'}}}
       responses:
         '200':
           description: OK
@@ -513,9 +564,9 @@ paths:
         - $ref: '#/components/parameters/CampaignID'
         - $ref: '#/components/parameters/Column'
         - {name: encoding, in: query, description: 'The encoding of a file that is not UTF-8, such as euc-kr.', schema: {type: string}}
+        - {name: all_players, in: query, description: 'Make every known player the whole list. Send no file.', schema: {type: boolean, default: false}}
         - {name: replace, in: query, description: Make the file the whole list of a draft., schema: {type: boolean, default: false}}
       requestBody:
-        required: true
         content: {text/csv: {schema: {type: string, format: binary}}}
       responses:
         '200':
@@ -1032,8 +1083,9 @@ components:
         quantity: {$ref: '#/components/schemas/Positive'}
     Mail:
       type: object
-      required: [mail_id, subject, body, created_at]
+      required: [mail_id, subject, body, created_at, read_at]
       properties:
+        read_at: {type: string, format: date-time, nullable: true}
         mail_id: {$ref: '#/components/schemas/UUID'}
         subject: {type: string}
         body: {type: string}
@@ -1051,11 +1103,41 @@ components:
         campaign_id: {$ref: '#/components/schemas/ID'}
         reward: {$ref: '#/components/schemas/Reward'}
         claimed_at: {$ref: '#/components/schemas/Time'}
-    Contact:
+    Claims:
       type: object
-      required: [email]
+      required: [claimed, lines, refused, more]
+      properties:
+        claimed: {type: integer, minimum: 0}
+        lines: {type: array, description: One for each currency and item., items: {$ref: '#/components/schemas/Line'}}
+        refused: {type: array, items: {$ref: '#/components/schemas/RefusedClaim'}}
+        more: {type: boolean, description: There were over 500 rewards. Send another request with a new key.}
+    RefusedClaim:
+      type: object
+      required: [mail_id, code, detail]
+      properties:
+        mail_id: {$ref: '#/components/schemas/UUID'}
+        code: {type: string}
+        detail: {type: string}
+    MailSummary:
+      type: object
+      required: [unread, claimable]
+      properties:
+        unread: {type: integer, format: int64, minimum: 0}
+        claimable: {type: integer, format: int64, minimum: 0}
+    ContactChange:
+      type: object
+      description: A field that is left out stays as it is, and null removes it.
+      additionalProperties: false
+      minProperties: 1
       properties:
         email: {type: string, nullable: true}
+        locale: {type: string, nullable: true, description: 'A BCP 47 tag, such as ko or pt-BR.'}
+    Contact:
+      type: object
+      required: [email, locale]
+      properties:
+        email: {type: string, nullable: true}
+        locale: {type: string, nullable: true}
     Figures:
       type: object
       description: Purchases, units and revenue are gross.
@@ -1119,40 +1201,62 @@ components:
         skipped_by: {type: string}
         skip_reason: {type: string}
     Reward:
-      description: From 1 to 100 currencies and items in all.
+      description: At most 100 currencies and items in all.
       type: object
       additionalProperties: false
       properties:
         currencies: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
         items: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
+    RewardColumns:
+      description: For each currency and item whose amount differs by recipient, the heading of its column in the file.
+      type: object
+      additionalProperties: false
+      properties:
+        currencies: {type: object, additionalProperties: {type: string}}
+        items: {type: object, additionalProperties: {type: string}}
+    CampaignTotal:
+      description: What is issued if every recipient is paid.
+      type: object
+      required: [currencies, items]
+      properties:
+        currencies: {type: object, additionalProperties: {$ref: '#/components/schemas/Sum'}}
+        items: {type: object, additionalProperties: {$ref: '#/components/schemas/Sum'}}
     CampaignRequest:
       type: object
       additionalProperties: false
-      required: [subject, body, reward]
+      required: [subject, body]
       properties:
         subject: {type: string, description: At most 256 bytes.}
         body: {type: string, description: At most 16 KiB.}
         reward: {$ref: '#/components/schemas/Reward'}
+        reward_columns: {$ref: '#/components/schemas/RewardColumns'}
+        starts_at: {type: string, format: date-time, nullable: true, description: A started campaign is scheduled until then.}
         delivery: {type: string, enum: [grant, claim], default: grant}
         expires_at: {type: string, format: date-time, nullable: true}
         publish_events: {type: boolean, default: false}
     Campaign:
       type: object
-      required: [campaign_id, state, recipients, delivered, failed]
+      required: [campaign_id, state, recipients, delivered, failed, claimed, recalled, total]
       properties:
         campaign_id: {$ref: '#/components/schemas/ID'}
         subject: {type: string}
         body: {type: string}
         reward: {$ref: '#/components/schemas/Reward'}
+        reward_columns: {$ref: '#/components/schemas/RewardColumns'}
+        starts_at: {type: string, format: date-time, nullable: true, description: A started campaign is scheduled until then.}
         delivery: {type: string, enum: [grant, claim]}
         expires_at: {type: string, format: date-time, nullable: true}
         publish_events: {type: boolean}
         created_at: {$ref: '#/components/schemas/Time'}
-        state: {type: string, enum: [draft, running, paused, cancelled, done]}
+        state: {type: string, enum: [draft, scheduled, running, paused, cancelled, done]}
         version: {type: integer, format: int64, minimum: 1, description: Rises with each change to a draft.}
         recipients: {type: integer, minimum: 0}
         delivered: {type: integer, minimum: 0}
         failed: {type: integer, minimum: 0}
+        claimed: {type: integer, minimum: 0}
+        recalled: {type: integer, minimum: 0, description: Rewards that a cancel left unclaimed.}
+        all_players: {type: boolean}
+        total: {$ref: '#/components/schemas/CampaignTotal'}
     Upload:
       type: object
       required: [added, duplicates, never_seen]

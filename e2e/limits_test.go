@@ -60,7 +60,7 @@ func TestEachLimitTakesItsLastValueAndNamesTheNext(t *testing.T) {
 		{256, "subject has 257 bytes", func(n int) harness.Response { return draft("c", "subject", text(n)) }},
 		{16 << 10, "body has 16385 bytes", func(n int) harness.Response { return draft("c", "body", text(n)) }},
 		{maxWhole, "9007199254740991", func(n int) harness.Response { return draft("c", "reward", object{"items": object{"gem": n}}) }},
-		{100, "from 1 to 100 currencies and items", func(n int) harness.Response {
+		{100, "at most 100 currencies and items", func(n int) harness.Response {
 			items := object{}
 			for i := range n - 1 {
 				items[fmt.Sprint("item", i)] = 1

@@ -39,20 +39,27 @@ const (
 
 // NewEmailSender returns the sender of a receipt for each purchase and refund of
 // a user who has an address.
-func NewEmailSender(pool *pgxpool.Pool, server *SMTPServer) *outbox.Sender {
+func NewEmailSender(pool *pgxpool.Pool, server *SMTPServer, templates *Templates) *outbox.Sender {
 	sessions := newSessionPool(server)
 	return &outbox.Sender{
 		Concurrency: smtpConnections, SendTimeout: sendTimeout, Wanted: withAddress,
 		Send: func(ctx context.Context, job outbox.Job) error {
 			// The address is read now, so that a corrected one applies to retries.
-			var to Address
-			switch err := pool.QueryRow(ctx, `SELECT email FROM contacts WHERE user_id = $1 AND email IS NOT NULL`, job.Aggregate).Scan(&to); {
+			var (
+				to     Address
+				locale Locale
+			)
+			switch err := pool.QueryRow(ctx, `SELECT email, coalesce(locale, '') FROM contacts LEFT JOIN locales USING (user_id) WHERE user_id = $1`, job.Aggregate).Scan(&to, &locale); {
 			case errors.Is(err, pgx.ErrNoRows):
 				return outbox.ErrUnwanted
 			case err != nil:
 				return fmt.Errorf("read the address: %w: %w", err, outbox.ErrTryLater)
 			}
-			return asSendError(sessions.send(ctx, to, job.Event))
+			text, err := templates.email(locale, job.Event)
+			if err != nil {
+				return asSendError(EmailFailed, err)
+			}
+			return asSendError(sessions.send(ctx, to, job.Event, text))
 		},
 	}
 }
@@ -63,7 +70,7 @@ func withAddress(ctx context.Context, tx *txretry.Tx, events []outbox.Event) (wa
 	for i := range events {
 		users[i] = events[i].Aggregate
 	}
-	rows, _ := tx.Query(ctx, `SELECT user_id FROM contacts WHERE user_id = ANY($1) AND email IS NOT NULL ORDER BY user_id`, users)
+	rows, _ := tx.Query(ctx, `SELECT user_id FROM contacts WHERE user_id = ANY($1) ORDER BY user_id`, users)
 	reachable, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return nil, err

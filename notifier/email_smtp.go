@@ -15,7 +15,6 @@ import (
 	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/purchased/purchased/outbox"
-	"github.com/purchased/purchased/purchase"
 )
 
 const (
@@ -31,13 +30,13 @@ type smtpSession struct {
 	client *smtp.Client // nil while closed
 }
 
-func (s *smtpSession) send(ctx context.Context, to Address, event outbox.Event) (EmailOutcome, error) {
+func (s *smtpSession) send(ctx context.Context, to Address, event outbox.Event, text emailText) (EmailOutcome, error) {
 	mailbox, err := withASCIIDomain(string(to))
 	if err != nil {
 		return EmailFailed, err
 	}
 	to = Address(mailbox)
-	message, err := s.server.compose(to, event)
+	message, err := s.server.compose(to, event, text)
 	if err != nil {
 		return EmailFailed, err
 	}
@@ -176,19 +175,13 @@ func (s *SMTPServer) signIn(client *smtp.Client) error {
 	return fmt.Errorf("it offers no supported way to sign in: AUTH %q", offered)
 }
 
-// compose keeps the item's name to the body, where it cannot become a header.
-func (s *SMTPServer) compose(to Address, event outbox.Event) (*mail.Msg, error) {
-	trades, err := purchase.Trades([]outbox.Event{event})
-	if err != nil || len(trades) == 0 {
-		return nil, errors.Join(errors.New("the event has no receipt"), err)
-	}
-	subject, body := receiptText(&trades[0])
+func (s *SMTPServer) compose(to Address, event outbox.Event, text emailText) (*mail.Msg, error) {
 	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	message.FromMailAddress(s.from)
-	message.Subject(subject)
+	message.Subject(text.subject)
 	message.SetDateWithValue(event.Time)
 	message.SetMessageIDWithValue(event.ID + "@" + domainOf(s.from.Address))
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
-	message.SetBodyString(mail.TypeTextPlain, fmt.Sprintf("%s\n\nPurchase: %s\n", body, trades[0].PurchaseID))
+	message.SetBodyString(mail.TypeTextPlain, text.body)
 	return message, message.To(string(to))
 }

@@ -61,10 +61,7 @@ func (r *fakeRelay) deliver(t *testing.T, options string, to Address) (EmailOutc
 	require.NoError(t, err)
 	session := smtpSession{server: server}
 	defer session.quit()
-	outcome, err := session.send(t.Context(), to, outbox.Event{
-		ID: relayedID, Type: "purchase.completed", Aggregate: "kim", Time: time.Now(),
-		Data: []byte(`{"purchase_id":"` + relayedID + `","user_id":"kim","item_id":"tea","item_name":"Tea","quantity":1,"currency":"gold","total":2}`),
-	})
+	outcome, err := session.send(t.Context(), to, outbox.Event{ID: relayedID, Time: time.Now()}, emailText{"Purchase complete", "You bought tea."})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return outcome, r.got, err

@@ -37,7 +37,8 @@ func (o Outcome) usesUpKey() bool {
 	return o.Refusal == nil || o.Refusal.Code.Kind() == problem.Conflict
 }
 
-func isUsedKey(err error) bool { return violated(err) == "one_outcome_per_key" }
+// IsUsedKey reports whether a transaction failed because its key already has an outcome.
+func IsUsedKey(err error) bool { return violated(err) == "one_outcome_per_key" }
 
 // answerReplays answers the jobs whose keys have an outcome, and returns the others.
 // It reads outside any transaction, which is safe because outcomes never change.
@@ -80,7 +81,7 @@ func readOutcomes(ctx context.Context, pool *pgxpool.Pool, keys []keyHash) (map[
 		found := storedOutcome{fingerprint: fingerprint}
 		if refusal.Code != "" {
 			found.Refusal, refusal.Fields = new(refusal), nil
-		} else {
+		} else if id != (EntryID{}) { // or else it is an AnswerKey's
 			keyOf[id] = hash.Bytes
 		}
 		stored[hash.Bytes] = found
@@ -105,7 +106,7 @@ func (s *Shop) OutcomeOf(ctx context.Context, user UserID, key Key) (outcome Out
 	hash := hashKey(user, key)
 	stored, err := readOutcomes(ctx, s.reads, []keyHash{hash})
 	first, found := stored[hash]
-	return first.Outcome, found, err
+	return first.Outcome, found && first.Outcome != Outcome{}, err
 }
 
 // PruneRefusals frees the keys of up to limit refusals older than age, and

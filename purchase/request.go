@@ -78,6 +78,10 @@ type keyedRequest struct {
 }
 
 func (r Request) keyed() keyedRequest {
-	sum := sha256.Sum256([]byte(r.Command.meaning()))
-	return keyedRequest{Request: r, keyHash: hashKey(r.User, r.Key), fingerprint: int64(binary.BigEndian.Uint64(sum[:]))}
+	return keyedRequest{Request: r, keyHash: hashKey(r.User, r.Key), fingerprint: fingerprintOf(r.Command.meaning())}
+}
+
+func fingerprintOf(meaning string) int64 {
+	sum := sha256.Sum256([]byte(meaning))
+	return int64(binary.BigEndian.Uint64(sum[:]))
 }

@@ -128,7 +128,7 @@ func (s *Shop) runGroup(ctx context.Context, group []*job, isolated bool) (err e
 	case err == nil:
 		s.terms.keep(book.terms)
 		return s.answer(ctx, group, book, lookedUp)
-	case isUsedKey(err):
+	case IsUsedKey(err):
 		s.lookUpKeys.open(keyLookupWindow)
 	case errors.Is(err, errGateBusy):
 		s.skipTurns.open(skipTurnsWindow)

@@ -33,7 +33,7 @@ func (s *Shop) transact(ctx context.Context, requests []keyedRequest, cached *te
 // In each case the attempt has rolled back.
 func diagnose(err error) batch.Diagnosis {
 	switch {
-	case isUsedKey(err):
+	case IsUsedKey(err):
 		// A request is a replay. The group runs again, and looks its keys up first.
 		return batch.Diagnosis{Cause: batch.Stale}
 	case errors.Is(err, errGateBusy):

@@ -12,6 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/purchased/purchased/notifier"
 )
 
 // Options says what counts as a finding, and how many are listed.
@@ -20,6 +22,8 @@ type Options struct {
 	Transit time.Duration
 	// Limit is the most findings listed for one check. All are counted.
 	Limit int
+	// Templates word the mails that a repair restores; by default, the built-in ones.
+	Templates *notifier.Templates
 }
 
 // A Finding is one row that breaks a promise.

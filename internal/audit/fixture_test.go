@@ -87,7 +87,7 @@ func (s *smallShop) deliver() {
 		FROM sent WHERE type LIKE 'purchase.%'`) {
 		messages = append(messages, outbox.Message{Body: []byte(body)})
 	}
-	for name, handle := range map[string]outbox.Handler{notifier.MailConsumer: notifier.DeliverReceipts, metrics.SalesConsumer: metrics.CountSales} {
+	for name, handle := range map[string]outbox.Handler{notifier.MailConsumer: notifier.BuiltInTemplates().DeliverReceipts, metrics.SalesConsumer: metrics.CountSales} {
 		ctx, done := context.WithCancel(s.t.Context())
 		(&outbox.Consumer{Name: name, Pool: s.pool, Handle: handle, Source: oneBatch{messages, done}}).Run(ctx)
 		done()

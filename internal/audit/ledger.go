@@ -90,8 +90,8 @@ var ledgerChecks = []check{
 		      SELECT entry_id, false, 0, 1 FROM outcomes WHERE entry_id IS NOT NULL) pins
 		GROUP BY entry_id HAVING sum(keys) <> sum(wanted)
 		UNION ALL
-		SELECT 'key ' || key_hash, 'its outcome must be either an entry or a refusal'
-		FROM outcomes WHERE (entry_id IS NULL) <> (code <> '') OR (entry_id IS NULL) <> (refused_at IS NOT NULL)`},
+		SELECT 'key ' || key_hash, 'its outcome must be one of an entry, a refusal and an answer'
+		FROM outcomes WHERE num_nonnulls(entry_id, refused_at, answer) <> 1 OR (refused_at IS NOT NULL) <> (code <> '')`},
 }
 
 const (

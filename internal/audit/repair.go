@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -46,7 +47,7 @@ func Repair(ctx context.Context, pool *pgxpool.Pool, options Options) (report Re
 			if report.Repairs = new(Repairs); report.Findings == 0 {
 				return nil
 			}
-			return report.Repairs.makeAll(ctx, snapshot, pool)
+			return report.Repairs.makeAll(ctx, snapshot, pool, cmp.Or(options.Templates, notifier.BuiltInTemplates()))
 		})
 	})
 	return report, err
@@ -93,7 +94,7 @@ func addEvents(ctx context.Context, pool *pgxpool.Pool, batch []damage) error {
 	return err
 }
 
-func (r *Repairs) makeAll(ctx context.Context, snapshot pgx.Tx, pool *pgxpool.Pool) error {
+func (r *Repairs) makeAll(ctx context.Context, snapshot pgx.Tx, pool *pgxpool.Pool, templates *notifier.Templates) error {
 	if _, err := snapshot.Exec(ctx, damagedSQL); err != nil {
 		return err
 	}
@@ -103,13 +104,13 @@ func (r *Repairs) makeAll(ctx context.Context, snapshot pgx.Tx, pool *pgxpool.Po
 		if err != nil || len(batch) == 0 {
 			return err
 		}
-		if err := r.make(ctx, pool, batch); err != nil {
+		if err := r.make(ctx, pool, templates, batch); err != nil {
 			return fmt.Errorf("the repair stopped after sending %d events, and is safe to run again: %w", r.Resent, err)
 		}
 	}
 }
 
-func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) error {
+func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, templates *notifier.Templates, batch []damage) error {
 	if err := addEvents(ctx, pool, batch); err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (r *Repairs) make(ctx context.Context, pool *pgxpool.Pool, batch []damage) 
 			todo.resend = append(todo.resend, d.event)
 		}
 	}
-	if err := todo.apply(ctx, pool); err != nil {
+	if err := todo.apply(ctx, pool, templates); err != nil {
 		return err
 	}
 	r.Resent += int64(len(todo.resend))
@@ -144,10 +145,10 @@ type remedy struct {
 	mails, resend []outbox.Event
 }
 
-func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool) error {
+func (r remedy) apply(ctx context.Context, pool *pgxpool.Pool, templates *notifier.Templates) error {
 	_, err := txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
 		outbox.Mark(tx, notifier.MailConsumer, r.markers...)
-		if err := notifier.DeliverReceipts(ctx, tx, r.mails); err != nil {
+		if err := templates.DeliverReceipts(ctx, tx, r.mails); err != nil {
 			return struct{}{}, err
 		}
 		return struct{}{}, outbox.Append(tx, r.resend...)

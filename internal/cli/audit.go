@@ -8,14 +8,16 @@ import (
 	"time"
 
 	"github.com/purchased/purchased/internal/audit"
+	"github.com/purchased/purchased/internal/service"
 )
 
 type auditCommand struct {
 	direct
 	reporting
-	Repair  bool          `help:"Send missing effects again, under their original dedup keys. Never changes money."`
-	Transit time.Duration `default:"30s" help:"How long after its publication an event may still have no effect."`
-	Limit   int           `default:"20" help:"Most findings to list for each check. All are counted."`
+	Receipts service.ReceiptsConfig `embed:""`
+	Repair   bool                   `help:"Send missing effects again, under their original dedup keys. Never changes money."`
+	Transit  time.Duration          `default:"30s" help:"How long after its publication an event may still have no effect."`
+	Limit    int                    `default:"20" help:"Most findings to list for each check. All are counted."`
 }
 
 // Validate runs before kong's own complaint about a missing flag, and says more.
@@ -30,6 +32,10 @@ func (c *auditCommand) Validate() error {
 }
 
 func (c *auditCommand) Run(ctx context.Context, env *Env) error {
+	templates, err := c.Receipts.Load()
+	if err != nil {
+		return err
+	}
 	pool, err := c.open(ctx)
 	if err != nil {
 		return err
@@ -39,7 +45,7 @@ func (c *auditCommand) Run(ctx context.Context, env *Env) error {
 	if c.Repair {
 		run = audit.Repair
 	}
-	report, err := run(ctx, pool, audit.Options{Transit: c.Transit, Limit: c.Limit})
+	report, err := run(ctx, pool, audit.Options{Transit: c.Transit, Limit: c.Limit, Templates: templates})
 	if err != nil {
 		return err
 	}

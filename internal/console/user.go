@@ -34,7 +34,7 @@ func (c *console) user(r *http.Request) (reply, error) {
 		return c.Shop.Ledger(ctx, id, before, limit)
 	}, func(entry purchase.Entry) purchase.EntryID { return entry.ID })
 	page.Mail, mailErr = readList(r, "mail", parseEntryID, func(before notifier.MailID, limit int) ([]notifier.Mail, error) {
-		return notifier.Mailbox(ctx, c.Pool, id, before, limit)
+		return c.Campaigns.Mailbox().List(ctx, id, notifier.AllMail, before, limit)
 	}, func(mail notifier.Mail) notifier.MailID { return mail.ID })
 	return show("user", "User "+string(id), page), cmp.Or(inventoryErr, ledgerErr, mailErr)
 }

@@ -26,7 +26,7 @@ const (
 )
 
 var consumers = map[string]outbox.Handler{
-	notifier.MailConsumer: notifier.DeliverReceipts,
+	notifier.MailConsumer: notifier.BuiltInTemplates().DeliverReceipts,
 	metrics.SalesConsumer: metrics.CountSales,
 }
 

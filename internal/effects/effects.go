@@ -38,8 +38,9 @@ type Effect struct {
 
 // Setup is what the effects need of the service.
 type Setup struct {
-	Pool   *pgxpool.Pool
-	Logger *slog.Logger
+	Pool      *pgxpool.Pool
+	Logger    *slog.Logger
+	Templates *notifier.Templates
 	// SMTP is nil if e-mail is off.
 	SMTP *notifier.SMTPServer
 }

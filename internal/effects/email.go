@@ -12,6 +12,6 @@ var email = Effect{
 		if setup.SMTP == nil {
 			return nil
 		}
-		return notifier.NewEmailSender(setup.Pool, setup.SMTP)
+		return notifier.NewEmailSender(setup.Pool, setup.SMTP, setup.Templates)
 	},
 }

@@ -7,5 +7,5 @@ import (
 
 var mail = Effect{
 	Name: notifier.MailConsumer, Label: "Mail", Done: "delivered to the mailbox", Types: tradeEvents,
-	Handler: func(Setup) outbox.Handler { return notifier.DeliverReceipts },
+	Handler: func(setup Setup) outbox.Handler { return setup.Templates.DeliverReceipts },
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/trail"
-	"github.com/purchased/purchased/notifier"
 	"github.com/purchased/purchased/purchase"
 )
 
@@ -21,8 +20,6 @@ func (a *api) historyRoutes() {
 		userPage(a.Shop.Offers, func(offer purchase.Offer) purchase.ItemID { return offer.ID }))
 	a.route(http.MethodGet, "/users/:user_id/ledger", access.Service,
 		userPage(a.Shop.Ledger, func(entry purchase.Entry) purchase.EntryID { return entry.ID }))
-	a.route(http.MethodGet, "/users/:user_id/mail", access.Service,
-		userPage(a.mail, func(mail notifier.Mail) notifier.MailID { return mail.ID }))
 	a.route(http.MethodGet, "/users/:user_id/purchases", access.Service, a.purchases)
 	a.route(http.MethodGet, "/purchases/:purchase_id", access.Service, a.purchase)
 	a.route(http.MethodGet, "/purchases/:purchase_id/trail", access.Operator, a.trail)
@@ -48,10 +45,6 @@ func (a *api) wallet(c echo.Context) error {
 		return err
 	}
 	return writeJSON(c, http.StatusOK, map[string]any{"balances": balances})
-}
-
-func (a *api) mail(ctx context.Context, user purchase.UserID, before notifier.MailID, limit int) ([]notifier.Mail, error) {
-	return notifier.Mailbox(ctx, a.Pool, user, before, limit)
 }
 
 func (a *api) purchases(c echo.Context) error {

@@ -50,13 +50,14 @@ type Config struct {
 	OutboxRetention      time.Duration `env:"PURCHASED_OUTBOX_RETENTION" default:"10m" help:"How long to keep the record of a finished event; at least 1m."`
 	RefusalRetention     time.Duration `env:"PURCHASED_REFUSAL_RETENTION" default:"24h" help:"How long a refusal stays pinned to its key; at least 24h."`
 
-	Email EmailConfig `embed:""`
+	Email    EmailConfig    `embed:""`
+	Receipts ReceiptsConfig `embed:""`
 }
 
 // Check names everything that is missing or unsafe.
 func (c *Config) Check() error {
 	_, tokensErr := access.NewTokens(c.ServiceTokens, c.OperatorTokens)
-	problems := []error{tokensErr, c.dispatcher().Validate(), c.Email.check()}
+	problems := []error{tokensErr, c.dispatcher().Validate(), c.Email.check(), c.Receipts.check()}
 	require := func(holds bool, format string, args ...any) {
 		if !holds {
 			problems = append(problems, fmt.Errorf(format, args...))

@@ -21,7 +21,11 @@ func (s *Service) addPipeline() error {
 	if err != nil {
 		return err
 	}
-	workers := effects.Workers(effects.Setup{Pool: s.pool, Logger: s.log, SMTP: smtp})
+	templates, err := s.config.Receipts.Load()
+	if err != nil {
+		return err
+	}
+	workers := effects.Workers(effects.Setup{Pool: s.pool, Logger: s.log, SMTP: smtp, Templates: templates})
 	// Trades always have our own queues. The other events are for whoever subscribes.
 	topology := rabbitmq.Config{URLs: s.config.AMQPURLs, Exchange: Exchange, Optional: []string{"reward.*", "operation.*"}}
 	for _, w := range workers {

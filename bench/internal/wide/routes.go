@@ -41,6 +41,10 @@ func (t *tour) shopRoutes() {
 		t.pages("GET /users/{user_id}"+list, ofLargeUser+list)
 		t.read("GET /users/{user_id}"+list, "of any user", func(int) string { return "/users/" + t.anyUser() + list })
 	}
+	t.read("GET /users/{user_id}/mail/summary", "", fixed(ofLargeUser+"/mail/summary"))
+	for _, state := range []string{"unread", "claimable"} {
+		t.read("GET /users/{user_id}/mail", state, fixed(ofLargeUser+"/mail?state="+state))
+	}
 	t.read("GET /users/{user_id}/purchases", "by key", func(n int) string { return ofLargeUser + "/purchases?idempotency_key=" + strconv.Itoa(n) })
 	old := t.anyPurchases()
 	t.read("GET /purchases/{purchase_id}", "", func(n int) string { return "/purchases/" + old(n) })
@@ -94,6 +98,9 @@ func (t *tour) campaignRoutes() {
 	}
 	mail := t.texts(`SELECT mail_id FROM mailbox WHERE user_id = $1 AND starts_with(campaign_id, $2)`, largeUser, tourPrefix)
 	t.write("POST /users/{user_id}/mail/{mail_id}/claim", http.StatusOK, "", func(n int) string { return ofLargeUser + "/mail/" + mail(n) + "/claim" })
+	t.write("POST /users/{user_id}/mail/{mail_id}/read", http.StatusOK, "", func(n int) string { return ofLargeUser + "/mail/" + mail(n) + "/read" })
+	t.write("POST /users/{user_id}/mail/claim", http.StatusOK, "", fixed(ofLargeUser+"/mail/claim"))
+	t.write("DELETE /users/{user_id}/mail/{mail_id}", http.StatusNoContent, "", func(n int) string { return ofLargeUser + "/mail/" + mail(n) })
 	t.write("POST"+route+"/retry", http.StatusOK, "", at("/retry"))
 
 	busy := "/campaigns/" + t.busyCampaign(tourPrefix+"busy")
