@@ -1,0 +1,148 @@
+//go:build release
+
+package e2e
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/purchased/purchased/e2e/harness"
+)
+
+func startReleased(t *testing.T, system *harness.System, flags ...string) *harness.Instance {
+	t.Helper()
+	require.NotEmpty(t, *releaseProgram, "-release.program")
+	system.Program = *releaseProgram
+	defer func() { system.Program = "" }()
+	old := system.Start(flags...)
+	old.Unchecked = true // openapi.yaml describes the present build
+	return old
+}
+
+func stopReleased(t *testing.T, old *harness.Instance) {
+	t.Helper()
+	assert.Zero(t, old.Stop())
+	assert.Empty(t, regexp.MustCompile(`.*(OUTBOX_DEAD_LETTER|INTERNAL_ERROR).*`).FindAllString(old.Log(), 3))
+}
+
+// The crowd fails on any answer but an outcome or a 503, and checks each outcome at the end.
+func TestRollingUpgradeUnderLoad(t *testing.T) {
+	system := harness.New(t)
+	smtp := startMailServer(t, false).flag("smtp")
+	old := startReleased(t, system, smtp)
+	load := system.NewCrowd(old).StartLoad(harness.LoadPlan{Seed: 1, Users: 600, Clients: 16, Purchases: 3000, Campaigns: 12})
+	load.AwaitPurchases(1000)
+
+	present := system.Start(smtp)
+	load.Use(old, present)
+	load.AwaitMore(1500)
+	t.Log("tries of the migration that met a lock:", strings.Count(present.Log(), "MIGRATION_WAITING"))
+
+	stopReleased(t, old)
+	load.Use(present)
+	load.AwaitMore(500)
+	load.Finish()
+}
+
+func TestRollingUpgradeLeavesNothingToMisread(t *testing.T) {
+	system := harness.New(t)
+	recording := system.LoadRelease(*releaseName)
+	mailServer := startMailServer(t, false)
+	old := startReleased(t, system, mailServer.flag("smtp"))
+	present := system.Start(mailServer.flag("smtp"))
+	calls := useWhatIsNew(t, present)
+	for _, exchange := range slices.Concat(recording.Commands, recording.Stored) {
+		calls = append(calls, exchange.Call())
+	}
+	agree := func(call harness.Call) {
+		answer := old.Do(call)
+		if answer.Status == http.StatusServiceUnavailable {
+			return
+		}
+		right, what := present.Do(call), call.Method+" "+call.Path+" "+call.Key
+		if assert.Equal(t, right.Status, answer.Status, "%s: %s", what, answer.Body) {
+			harness.AssertKeeps(t, answer.JSON(), right.JSON(), what)
+		}
+	}
+	// Work that ends between two answers would make them differ.
+	system.Exec(`SELECT pg_sleep(5)`)
+	for _, call := range calls {
+		agree(call)
+	}
+	for _, call := range []harness.Call{
+		harness.Purchase("new-ann", "old-potion", "late"),
+		{Method: http.MethodPost, Path: "/users/new-ann/credits", Key: "late-credit", Body: object{"amount": 1, "currency": "undeclared"}},
+		{Method: http.MethodPost, Path: "/users/new-ann/debits", Key: "late-debit", Body: object{"amount": 1e9, "reason": "too much"}},
+		{Method: http.MethodPut, Path: "/items/bundle", Body: object{"name": "Overwritten", "price": 1}},
+		{Method: http.MethodPut, Path: "/campaigns/by-row-draft", Body: object{"subject": "s", "body": "b", "reward": object{"currencies": object{"gold": 1}}}},
+		{Method: http.MethodPost, Path: "/campaigns/by-row-draft/recipients", Body: "user_id\nold-bob\n"},
+		{Method: http.MethodPost, Path: "/campaigns/by-row-draft/start"},
+		{Method: http.MethodPost, Path: "/campaigns/later/pause"},
+		{Method: http.MethodPost, Path: "/campaigns/later/start"},
+		{Method: http.MethodPost, Path: "/outbox/dead/all/skip", Body: object{"reason": "r"}},
+		{Method: http.MethodPost, Path: "/outbox/dead/all/redrive"},
+		claimCall(present.Client, "new-ann", "by-row"),
+	} {
+		answer := old.Do(call)
+		assert.Equal(t, http.StatusServiceUnavailable, answer.Status, "%s %s: %s", call.Method, call.Path, answer.Body)
+	}
+	stopReleased(t, old)
+	present.Post("/outbox/dead/all/redrive", "", nil).Expect(http.StatusOK)
+	awaitCleanAudit(t, system)
+}
+
+// useWhatIsNew stores what the released build cannot. It returns the calls of that build which would meet it.
+func useWhatIsNew(t *testing.T, shop *harness.Instance) (calls []harness.Call) {
+	t.Helper()
+	const user = "new-ann"
+	post := func(path, key string, body any) harness.Response {
+		return shop.Post(path, key, body).Expect(http.StatusCreated)
+	}
+	shop.Credit(user, 1000)
+	shop.PutItem("bundle", 30, object{"contents": object{"currencies": object{"gem": 5}, "items": object{"old-potion": 2, "old-gift": 1}}})
+	shop.PutItem("silent", 1, object{"receipt": false})
+	bundle := harness.Purchase(user, "bundle", "bundle")
+	purchases := []string{
+		shop.Do(bundle).Expect(http.StatusCreated).Text("purchase_id"),
+		shop.Buy(user, "silent").Expect(http.StatusCreated).Text("purchase_id"),
+		post("/purchase", "cart", object{"user_id": user, "items": []object{{"item_id": "old-potion", "quantity": 2}, {"item_id": "old-sword"}}}).Text("purchase_id"),
+	}
+	post("/purchases/"+purchases[2]+"/refund", "part", object{"reason": "in part", "give_back": object{"currencies": object{"gold": 5}}})
+	post(harness.UserPath(user, "operations"), "craft", object{"take": object{"items": object{"old-potion": 1}}, "give": object{"currencies": object{"gem": 1}}})
+
+	for id, content := range map[string]object{
+		"by-row":       {"delivery": "claim", "reward_columns": object{"currencies": object{"gold": "gold"}}},
+		"by-row-draft": {"reward_columns": object{"currencies": object{"gold": "gold"}}},
+		"later":        {"starts_at": "2200-01-01T00:00:00Z", "reward": object{"currencies": object{"gold": 1}}},
+	} {
+		content["subject"], content["body"] = "Hello", "For you"
+		shop.Put("/campaigns/"+id, content).Expect(http.StatusOK)
+		shop.Post("/campaigns/"+id+"/recipients", "", "user_id,gold\n"+user+",12\n").Expect(http.StatusOK)
+		if id != "by-row-draft" {
+			shop.Post("/campaigns/"+id+"/start", "", nil).Expect(http.StatusOK)
+		}
+		calls = append(calls, harness.Call{Method: http.MethodGet, Path: "/campaigns/" + id})
+	}
+	harness.Await(t, "the reward mail arrives", func() bool { return slices.Contains(shop.MailNames(user), "by-row") })
+	mails := shop.Mail("old-bob")
+	receipt := mails[slices.IndexFunc(mails, func(mail harness.Mail) bool { return mail.PurchaseID != "" })]
+	shop.Do(harness.Call{Method: http.MethodDelete, Path: harness.UserPath("old-bob", "mail/"+receipt.ID)}).Expect(http.StatusNoContent)
+
+	paths := []string{"/campaigns", "/items/bundle"}
+	for _, resource := range []string{"wallet", "inventory", "ledger", "purchases", "purchases?idempotency_key=cart", "mail"} {
+		paths = append(paths, harness.UserPath(user, resource))
+	}
+	for _, id := range purchases {
+		paths = append(paths, "/purchases/"+id, "/purchases/"+id+"/trail")
+	}
+	for _, path := range paths {
+		calls = append(calls, harness.Call{Method: http.MethodGet, Path: path})
+	}
+	return append(calls, bundle)
+}
