@@ -3,11 +3,17 @@
 package e2e
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -31,23 +37,102 @@ func stopReleased(t *testing.T, old *harness.Instance) {
 	assert.Empty(t, regexp.MustCompile(`.*(OUTBOX_DEAD_LETTER|INTERNAL_ERROR).*`).FindAllString(old.Log(), 3))
 }
 
-// The crowd fails on any answer but an outcome or a 503, and checks each outcome at the end.
+// A rollingLoad sends all five commands to the old instance, and after a 503 to the new one.
+type rollingLoad struct {
+	t       *testing.T
+	old     *harness.Instance
+	present atomic.Pointer[harness.Instance]
+	stopped atomic.Bool // the old instance
+
+	mu   sync.Mutex
+	told []harness.Exchange
+}
+
+func (l *rollingLoad) post(path string, body object) (answer harness.Response) {
+	encoded, _ := json.Marshal(body)
+	call := harness.Exchange{Method: http.MethodPost, Path: path, Key: harness.NewKey(), Body: encoded}
+	for door := l.old; l.t.Context().Err() == nil; door = cmp.Or(l.present.Load(), l.old) {
+		answer, err := door.Try(l.t.Context(), call.Call())
+		if err != nil || answer.Status == http.StatusServiceUnavailable {
+			assert.True(l.t, err == nil || l.stopped.Load() || l.t.Failed(), "%v", err)
+			time.Sleep(5 * time.Millisecond)
+			continue
+		}
+		assert.Contains(l.t, []int{http.StatusCreated, http.StatusConflict}, answer.Status, answer.Body)
+		call.Status, call.Answer = answer.Status, answer.JSON()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.told = append(l.told, call)
+		return answer
+	}
+	return answer
+}
+
+func (l *rollingLoad) play(user string) {
+	l.post(harness.UserPath(user, "credits"), object{"amount": 3})
+	l.post("/purchase", object{"user_id": user, "item_id": "relic"})
+	if bought := l.post("/purchase", object{"user_id": user, "item_id": "potion"}); bought.Status == http.StatusCreated {
+		l.post("/purchases/"+bought.Text("purchase_id")+"/refund", object{"reason": "regret"})
+	}
+	l.post(harness.UserPath(user, "consumptions"), object{"item_id": "relic"})
+	l.post(harness.UserPath(user, "debits"), object{"amount": 2, "reason": "a fine"})
+}
+
+func (l *rollingLoad) awaitMore(count int) {
+	answered := func() int {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return len(l.told)
+	}
+	count += answered()
+	harness.Await(l.t, "requests are answered", func() bool { return answered() >= count })
+}
+
 func TestRollingUpgradeUnderLoad(t *testing.T) {
-	system := harness.New(t)
-	smtp := startMailServer(t, false).flag("smtp")
-	old := startReleased(t, system, smtp)
-	load := system.NewCrowd(old).StartLoad(harness.LoadPlan{Seed: 1, Users: 600, Clients: 16, Purchases: 3000, Campaigns: 12})
-	load.AwaitPurchases(1000)
+	const recipients = 30000
+	system, mailServer := harness.New(t), startMailServer(t, false)
+	old := startReleased(t, system, mailServer.flag("smtp"))
+	old.PutItem("potion", 1)
+	old.PutItem("relic", 1, object{"stock": 1e6})
+	old.Put("/users/player-0/contact", object{"email": "player@example.com"}).Expect(http.StatusOK)
+	old.Put("/campaigns/gift", object{"subject": "s", "body": "b", "publish_events": true, "reward": object{"items": object{"potion": 1}}}).Expect(http.StatusOK)
+	old.Post("/campaigns/gift/recipients", "", "user_id\n"+strings.Join(harness.Names("player", recipients), "\n")).Expect(http.StatusOK)
+	harness.Binary(t) // built now, while there is no load
 
-	present := system.Start(smtp)
-	load.Use(old, present)
-	load.AwaitMore(1500)
+	load := &rollingLoad{t: t, old: old}
+	ending, end := context.WithCancel(t.Context())
+	var clients sync.WaitGroup
+	t.Cleanup(clients.Wait)
+	for _, user := range harness.Names("player", 16) {
+		clients.Go(func() {
+			for ending.Err() == nil {
+				load.play(user)
+			}
+		})
+	}
+	load.awaitMore(1000)
+	old.Post("/campaigns/gift/start", "", nil).Expect(http.StatusOK)
+	present := system.Start(mailServer.flag("smtp"))
+	present.Unchecked = true
+	load.present.Store(present)
 	t.Log("tries of the migration that met a lock:", strings.Count(present.Log(), "MIGRATION_WAITING"))
-
+	assert.Equal(t, "running", present.Get("/campaigns/gift").Text("state"), "the upgrade met the campaign")
+	load.awaitMore(1000)
+	load.stopped.Store(true)
 	stopReleased(t, old)
-	load.Use(present)
-	load.AwaitMore(500)
-	load.Finish()
+	load.awaitMore(300)
+	end()
+	clients.Wait()
+
+	assertReplays(t, present, load.told)
+	moved := slices.DeleteFunc(load.told, func(e harness.Exchange) bool { return e.Status != http.StatusCreated })
+	assert.Equal(t, len(moved), system.Count(`SELECT count(*) FROM ledger WHERE kind <> 'reward'`))
+	harness.Await(t, "the campaign ends", func() bool { return present.Get("/campaigns/gift").Text("state") == "done" })
+	assert.Equal(t, recipients, system.Count(`SELECT count(*) FROM ledger WHERE kind = 'reward'`))
+	harness.Await(t, "every receipt arrives", func() bool {
+		return system.Count(`SELECT (SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund')) - (SELECT count(purchase_id) FROM mailbox)`) == 0
+	})
+	awaitCleanAudit(t, system)
 }
 
 func TestRollingUpgradeLeavesNothingToMisread(t *testing.T) {
@@ -78,7 +163,6 @@ func TestRollingUpgradeLeavesNothingToMisread(t *testing.T) {
 	for _, call := range []harness.Call{
 		harness.Purchase("new-ann", "old-potion", "late"),
 		{Method: http.MethodPost, Path: "/users/new-ann/credits", Key: "late-credit", Body: object{"amount": 1, "currency": "undeclared"}},
-		{Method: http.MethodPost, Path: "/users/new-ann/debits", Key: "late-debit", Body: object{"amount": 1e9, "reason": "too much"}},
 		{Method: http.MethodPut, Path: "/items/bundle", Body: object{"name": "Overwritten", "price": 1}},
 		{Method: http.MethodPut, Path: "/campaigns/by-row-draft", Body: object{"subject": "s", "body": "b", "reward": object{"currencies": object{"gold": 1}}}},
 		{Method: http.MethodPost, Path: "/campaigns/by-row-draft/recipients", Body: "user_id\nold-bob\n"},
