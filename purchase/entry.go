@@ -45,7 +45,7 @@ func (e Entry) PurchaseID() EntryID {
 	return e.RefundOf
 }
 
-const entryColumns = `entry_id, operation_id, kind::text, user_id, currency, amount, balance, item_id, quantity,
+const entryColumns = `entry_id, operation_id, kind, user_id, currency, amount, balance, item_id, quantity,
 refund_of, campaign_id, actor, reason, created_at, held, seq, attempts, trace_id, coalesce(more_entries, 0), sales, no_receipt`
 
 func scanEntry(row pgx.CollectableRow) (e Entry, err error) {

@@ -31,7 +31,8 @@ const (
 // date from an empty table. A query that reads a whole table turns enable_seqscan
 // back on for its transaction. A server that does not wait for the disk would
 // lose acknowledged purchases, so that default is overridden too. Without the
-// keepalives, a dead host's sessions would count against the limits for hours.
+// keepalives, a dead host's sessions would count against the limits for hours. The
+// format lets the schema tell this program from the first release.
 const sessionSQL = `
 SELECT set_config('enable_seqscan', 'off', false),
        set_config('jit', 'off', false),
@@ -41,6 +42,7 @@ SELECT set_config('enable_seqscan', 'off', false),
        set_config('tcp_keepalives_idle', '15', false),
        set_config('tcp_keepalives_interval', '5', false),
        set_config('tcp_keepalives_count', '3', false),
+       set_config('purchased.format', '2', false),
        set_config('TimeZone', 'UTC', false),
        set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`
 
