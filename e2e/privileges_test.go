@@ -22,7 +22,7 @@ func TestThePrivilegesInTheManualAreEnough(t *testing.T) {
 	database, password := address.Path[1:], harness.NewKey()
 	role := database + "_role"
 	system.Exec(`CREATE ROLE ` + role + ` LOGIN PASSWORD '` + password + `'`)
-	t.Cleanup(func() { system.Exec(`DROP OWNED BY ` + role + `; DROP ROLE ` + role) })
+	t.Cleanup(func() { system.Exec(`DROP OWNED BY ` + role + ` CASCADE; DROP ROLE ` + role) })
 	address.User = url.UserPassword(role, password)
 	system.DatabaseURL = address.String()
 
