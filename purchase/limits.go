@@ -122,7 +122,7 @@ func LoadZone(field, name string) (*time.Location, error) {
 	if err != nil || name == "Local" || name == "localtime" {
 		return nil, problem.Invalidf("%s must be an IANA time zone, such as Asia/Seoul, not %.60q", field, name)
 	}
-	zones.Store(name, zone)
+	zones.Store(name, zone) //retrycheck:ignore a cache, which gives every attempt the same zone
 	return zone, nil
 }
 

@@ -88,6 +88,37 @@ func TestEachKindOfDamageIsNamed(t *testing.T) {
 	}
 }
 
+func TestDamageToAnOperationOfManyLinesIsNamed(t *testing.T) {
+	t.Parallel()
+	shop := newSmallShop(t)
+	gold := func(amount purchase.Amount) *purchase.Goods {
+		return &purchase.Goods{Currencies: map[purchase.Currency]purchase.Amount{"gold": amount}}
+	}
+	_, err := shop.EditCatalogue(t.Context(), purchase.Edit{Item: "pack", Terms: purchase.Terms{
+		Name: "Pack", Cost: &purchase.Goods{Items: map[purchase.ItemID]purchase.Quantity{"potion": 1}}, Contents: gold(7), Receipt: new(false),
+	}})
+	require.NoError(t, err)
+	shop.submit("alice", purchase.Buy{{Item: "pack", Quantity: 1}})
+	cart := shop.submit("alice", purchase.Buy{{Item: "pack", Quantity: 1}, {Item: "egg", Quantity: 1}}).Operation
+	refund, err := shop.RefundRequest(t.Context(), cart.ID, purchase.Refund{Reason: "overcharged", GiveBack: gold(4)})
+	require.NoError(t, err)
+	require.Nil(t, shop.submit("alice", refund.Command).Refusal)
+	shop.deliver()
+	restore, ofCart := shop.checkpoint(), ` WHERE entry_id = '`+cart.ID.String()+`'`
+	for damage, want := range map[string]found{
+		`SELECT`: {},
+		`UPDATE ledger SET more_entries = 5` + ofCart:                                        {"operation": 1},
+		`UPDATE ledger SET sales = jsonb_set(sales, '{1,paid,gold}', '9')` + ofCart:          {"operation": 1, "sales_counter": 2},
+		`UPDATE ledger SET sales = jsonb_set(sales, '{0,quantity}', '2')` + ofCart:           {"inventory": 1, "stock": 1, "sales_counter": 2},
+		`UPDATE ledger SET amount = 11 WHERE refund_of = '` + cart.ID.String() + `'`:         {"balance": 1, "running_balance": 1, "operation": 1, "refund": 1},
+		`UPDATE ledger SET no_receipt = false WHERE kind = 'purchase' AND user_id = 'alice'`: {"mail_missing": 1},
+	} {
+		shop.exec(damage)
+		assert.Equal(t, want, shop.audit(), damage)
+		restore()
+	}
+}
+
 func TestFindingsAreCountedPastTheLimit(t *testing.T) {
 	t.Parallel()
 	shop := newSmallShop(t)

@@ -34,7 +34,7 @@ type Problem struct { //nolint:errname // the RFC's own name
 	Status int            `json:"status"`
 	Code   problem.Code   `json:"code"`
 	Detail string         `json:"detail"`
-	Fields map[string]any `json:",embed"`
+	Fields map[string]any `json:",embed"` //nolint:staticcheck // it knows only the options of the older JSON package
 }
 
 func (p *Problem) Error() string { return p.Detail }

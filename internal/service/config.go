@@ -48,7 +48,7 @@ type Config struct {
 	OutboxFirstBackoff   time.Duration `env:"PURCHASED_OUTBOX_FIRST_BACKOFF" default:"1s" help:"Longest wait after the first rejection; it doubles."`
 	OutboxMaxBackoff     time.Duration `env:"PURCHASED_OUTBOX_MAX_BACKOFF" default:"5m" help:"Longest wait after any rejection."`
 	OutboxRetention      time.Duration `env:"PURCHASED_OUTBOX_RETENTION" default:"10m" help:"How long to keep the record of a finished event; at least 1m."`
-	RefusalRetention     time.Duration `env:"PURCHASED_REFUSAL_RETENTION" default:"24h" help:"How long a refusal stays pinned to its key; at least 24h."`
+	RefusalRetention     time.Duration `env:"PURCHASED_REFUSAL_RETENTION" default:"0" help:"How long a refusal stays stored under its key: at least 24h, or 0 for ever."`
 
 	Email    EmailConfig    `embed:""`
 	Receipts ReceiptsConfig `embed:""`
@@ -75,8 +75,8 @@ func (c *Config) Check() error {
 	require(min(c.OutboxLease, c.OutboxPublishTimeout, c.OutboxFirstBackoff, c.OutboxMaxBackoff) > 0,
 		"the outbox's lease, publish timeout and backoff must be longer than zero")
 	require(c.OutboxRetention >= minRetention, "PURCHASED_OUTBOX_RETENTION must be at least %v", minRetention)
-	require(c.RefusalRetention >= purchase.RefusalLifetime,
-		"PURCHASED_REFUSAL_RETENTION must be at least %v, or a late duplicate could charge a user who was told no", purchase.RefusalLifetime)
+	require(c.RefusalRetention == 0 || c.RefusalRetention >= purchase.RefusalLifetime,
+		"PURCHASED_REFUSAL_RETENTION must be 0 or at least %v, or a late duplicate could charge a user who was told no", purchase.RefusalLifetime)
 	return errors.Join(problems...)
 }
 

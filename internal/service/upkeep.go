@@ -22,6 +22,8 @@ func (s *Service) addUpkeep() {
 	s.addWatchdog()
 	if s.config.runs(RoleAPI) {
 		s.repeat("fold sales", func(ctx context.Context) (bool, error) { return false, s.shop.FoldSales(ctx) })
+	}
+	if s.config.runs(RoleAPI) && s.config.RefusalRetention > 0 {
 		s.repeat("prune refusals", func(ctx context.Context) (bool, error) {
 			pruned, err := s.shop.PruneRefusals(ctx, s.config.RefusalRetention, pruneBatch)
 			return pruned == pruneBatch, err

@@ -23,7 +23,7 @@ type rig struct {
 	callers sync.WaitGroup
 }
 
-type diagnosed struct{ Diagnosis } //nolint:errname // a stand-in
+type diagnosed struct{ Diagnosis }
 
 func (diagnosed) Error() string { return "diagnosed" }
 
