@@ -28,10 +28,6 @@ stays used up, and captured variables keep what the failed attempt wrote.`,
 	FactTypes: []analysis.Fact{(*fact)(nil)},
 }
 
-// ListCategory marks the diagnostics that -list adds. They are not faults.
-// Each message ends with the full name of a retry function or transaction type.
-const ListCategory = "list"
-
 var flags struct {
 	strict, testFiles, list bool
 	retry, tx               qualifiedNames
@@ -76,9 +72,13 @@ func run(pass *analysis.Pass) (any, error) {
 	findRetries(code, functions)
 	(&lowering{pass: pass, code: code, ignored: readIgnores(pass), prog: pkg.Prog}).lowerPackage(functions)
 
+	roots := findRoots(code, functions)
+	if flags.list {
+		listRoots(pass, roots)
+		listMethods(pass, code, functions)
+	}
 	reports := newReporter(pass)
-	for _, start := range findRoots(code, functions) {
-		reports.list(start)
+	for _, start := range roots {
 		for _, found := range walkFrom(code, start) {
 			reports.add(start, found)
 		}

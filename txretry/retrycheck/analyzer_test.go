@@ -42,13 +42,14 @@ func TestCommand(t *testing.T) {
 		exit int
 		says string
 	}{
-		"reports":           {[]string{"./shop"}, 3, `(?s)^shop/retries.go:\d+:\d+: os.Remove.*retried functions checked: \d+, reports: \d+\n$`},
-		"a pass":            {[]string{"./db"}, 0, `^retrycheck: retried functions checked: 2, reports: 0\n$`},
-		"a list":            {[]string{"-list", "./db"}, 0, `db/db.go:\d+:\d+: checked: retried by example.com/stranger/db.Store.InTx`},
-		"nothing to check":  {[]string{"./named"}, 0, `found nothing to check`},
-		"an unused name":    {append(named, "./named"), 3, `\n[^\n]*attempts[^\n]*\nretrycheck: -retry=a.com/b.Typo matched nothing[^\n]*\nretrycheck: retried`},
-		"a malformed name":  {[]string{"-retry=InTx"}, 2, `"InTx" is not of the form`},
-		"a missing package": {[]string{"./missing"}, 1, `(?s)missing.*not all packages could be checked`},
+		"reports":             {[]string{"./shop"}, 3, `(?s)^shop/retries.go:\d+:\d+: os.Remove.*retried functions checked: \d+, reports: \d+\n$`},
+		"a pass":              {[]string{"./db"}, 0, `^retrycheck: retried functions checked: 2, reports: 0\n$`},
+		"a list":              {[]string{"-list", "./db"}, 0, `db/db.go:\d+:\d+: checked: retried by example.com/stranger/db.Store.InTx`},
+		"behind an interface": {[]string{"./db", "./ports"}, 3, `-retry=example.com/stranger/ports.Store.InTx\nports/ports.go:\d+:\d+: os.Remove[^\n]*\nretrycheck: retried`},
+		"nothing to check":    {[]string{"./named"}, 0, `found nothing to check`},
+		"an unused name":      {append(named, "./named"), 3, `\n[^\n]*attempts[^\n]*\nretrycheck: -retry=a.com/b.Typo matched nothing[^\n]*\nretrycheck: retried`},
+		"a malformed name":    {[]string{"-retry=InTx"}, 2, `"InTx" is not of the form`},
+		"a missing package":   {[]string{"./missing"}, 1, `(?s)missing.*not all packages could be checked`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			command := exec.CommandContext(t.Context(), tool, c.args...)

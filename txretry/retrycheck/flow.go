@@ -218,6 +218,11 @@ func commitBlocks(fn *ssa.Function) map[*ssa.BasicBlock]bool {
 	return before
 }
 
+// commits holds if fn or a literal in it, such as a deferred one, commits a transaction.
+func commits(fn *ssa.Function) bool {
+	return len(commitBlocks(fn)) > 0 || slices.ContainsFunc(fn.AnonFuncs, commits)
+}
+
 // aliases returns a variable's address as each literal that captures it knows it.
 func aliases(address ssa.Value) []ssa.Value {
 	if address.Referrers() == nil {

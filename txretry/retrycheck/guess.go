@@ -7,7 +7,7 @@ import (
 
 // Where the code is out of sight, or does not show its purpose, names decide.
 
-const logWords = `log logger print trace debug info warn warning error`
+const logWords = `log logger print trace debug info warn warning error report observe capture`
 
 func verbs(list string) *regexp.Regexp {
 	return regexp.MustCompile(`^(?i:` + strings.ReplaceAll(list, " ", "|") + `)($|[A-Z_\d]|f$|w$|ln$)`)
@@ -20,12 +20,12 @@ var (
 	changeVerbs = verbs(`publish emit enqueue dispatch produce push post exec insert update upsert delete remove create save put set add store ` +
 		`inc incr increment decr decrement invalidate evict`)
 	// These only look, though they may fill a cache or write a log on the way.
-	queryVerbs = verbs(`get is has can list find lookup load fetch read query count len check validate verify ensure authorize allow ` +
+	queryVerbs = verbs(`get is has can list find lookup load fetch read query select ping prepare count len check validate verify ensure authorize allow ` +
 		`parse marshal encode decode format now new lock unlock rlock runlock close cancel sleep wait start end finish ` + logWords)
 	logVerbs = verbs(logWords)
 
 	// A general retry helper's closure often counts its attempts, or collects their errors.
-	countsAttempts = regexp.MustCompile(`(?i)attempt|retr[yi]|tries|\btry|backoff|delay|fail|errs?$|errors$`)
+	countsAttempts = regexp.MustCompile(`(?i)attempt|retr[yi]|tries|\btry|backoff|delay|sleep|wait|fail|errs?$|errors$`)
 )
 
 // guess rates a call on outside state by its name and signature. inView says
@@ -35,7 +35,11 @@ func (w *walk) guess(c call, name string, inView bool) level {
 	switch {
 	case sendVerbs.MatchString(name):
 		return harm
-	case s.has(passesContext) && !w.root.hasHandle(), s.has(selects), queryVerbs.MatchString(name):
+	case s.has(passesContext) && !w.root.hasHandle():
+		return doubt
+	case s.has(modifies):
+		return harm
+	case queryVerbs.MatchString(name):
 		return doubt
 	case !inView && (changeVerbs.MatchString(name) || s.Op == opInvoke && s.has(command)):
 		return harm
@@ -86,7 +90,7 @@ func (w *walk) transactional(at site) bool {
 func (w *walk) inRoot(at site) bool {
 	for _, f := range w.frames {
 		if f.body.Outermost != "" { // a method value starts with a wrapper
-			return at.frame.body.Outermost == f.body.Outermost
+			return at.frame != nil && at.frame.body.Outermost == f.body.Outermost
 		}
 	}
 	return false

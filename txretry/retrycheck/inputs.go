@@ -14,7 +14,7 @@ func (w *walk) arguments() []*cell {
 	r := w.root
 	args := make([]*cell, len(r.fn.Params))
 	for i, param := range r.fn.Params {
-		outside := &variable{name: "parameter " + param.Name(), given: true}
+		outside := &variable{name: "parameter " + param.Name(), given: true, context: isContext(param.Type())}
 		switch t := param.Type(); {
 		case isTransaction(t):
 			args[i] = w.tx
@@ -46,9 +46,7 @@ func isScratch(t types.Type) bool {
 
 // hasHandle holds if the root is handed its transaction, in whatever form. If
 // not, it has captured the transaction, or finds it in the context.
-func (r root) hasHandle() bool {
-	return takes(r.fn.Signature, func(t types.Type) bool { return !isContext(t) })
-}
+func (r root) hasHandle() bool { return takes(r.fn.Signature, isHandle) }
 
 // closureCell describes a function value made before the attempt began.
 // variables gives each captured variable one cell, however many closures share it.
@@ -69,13 +67,14 @@ func (w *walk) closureCell(fn *ssa.Function, closure *ssa.MakeClosure, variables
 }
 
 func (w *walk) capture(declared ssa.Value, name string, variables map[ssa.Value]*cell) {
-	v := &variable{name: "captured variable " + name, dead: !w.root.usedLater(declared)}
+	v := &variable{name: "captured variable " + name, dead: !w.root.usedLater(declared), context: isContext(pointedTo(declared))}
 	c := outsideCell(v)
 	variables[declared] = c
 	if w.root.declaredInLoop(declared) || w.root.resetByCallback(declared) {
 		variables[declared] = opaqueCell()
 		return
 	}
+	w.emptyFields(c, declared)
 	values := assignedTo(declared)
 	if len(values) == 0 {
 		return
@@ -88,7 +87,68 @@ func (w *walk) capture(declared ssa.Value, name string, variables map[ssa.Value]
 		}
 	} else if helper, made := functionIn(values[0]); helper != nil && len(values) == 1 {
 		c.pointee = w.closureCell(helper, made, variables)
+	} else if len(values) == 1 && isLiteral(values[0]) {
+		w.emptyFields(w.original(c), values[0])
+	} else if !isLiteralValue(values[0]) {
+		v.madeElsewhere = true
 	}
+}
+
+// emptyFields marks what a struct literal leaves nil, such as a request without a body.
+func (w *walk) emptyFields(c *cell, address ssa.Value) {
+	set := map[int]bool{}
+	if !fieldsSet(address, set) {
+		return
+	}
+	if fields, ok := pointedTo(address).Underlying().(*types.Struct); ok {
+		for i := range fields.NumFields() {
+			if _, nested := fields.Field(i).Type().Underlying().(*types.Struct); !set[i] && !nested {
+				w.part(c, i).pointee = nothing
+			}
+		}
+	}
+}
+
+// fieldsSet fails unless the function that declares the struct shows all that is set.
+func fieldsSet(address ssa.Value, set map[int]bool) bool {
+	if _, local := address.(*ssa.Alloc); !local {
+		return false
+	}
+	uses := slices.Clone(*address.Referrers())
+	for i := 0; i < len(uses); i++ { //nolint:intrange // it grows
+		switch use := uses[i].(type) {
+		case *ssa.FieldAddr:
+			set[use.Field] = true
+		case *ssa.Store:
+			if use.Val == address { // a pointer to it is kept in a variable
+				for _, load := range loadsOf(use.Addr) {
+					if load.Parent() == address.Parent() {
+						uses = append(uses, *load.Referrers()...)
+					}
+				}
+			} else if !isLiteralValue(use.Val) || !fieldsSet(use.Val.(*ssa.UnOp).X, set) {
+				return false
+			}
+		case *ssa.UnOp, *ssa.MakeClosure:
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func pointedTo(address ssa.Value) types.Type {
+	return address.Type().Underlying().(*types.Pointer).Elem() //nolint:forcetypeassert // it is an address
+}
+
+func isLiteralValue(value ssa.Value) bool {
+	load, ok := value.(*ssa.UnOp)
+	return ok && isLiteral(load.X)
+}
+
+func isLiteral(address ssa.Value) bool {
+	allocated, ok := address.(*ssa.Alloc)
+	return ok && allocated.Comment == "complit"
 }
 
 // declaredInLoop holds for a variable that a loop around the call makes anew.

@@ -66,12 +66,12 @@ func (l *lowering) function(fn *ssa.Function) string {
 		b.body.Captures = append(b.body.Captures, b.value(captured))
 	}
 	succeeds, fails := endings(fn)
-	commits := commitBlocks(fn)
+	beforeCommit := commitBlocks(fn)
 	for i, source := range fn.Blocks {
 		b.block = &b.body.Blocks[i]
 		*b.block = block{
 			Varies: b.varies(condition(source)), Succeeds: succeeds[source], Fails: fails[source],
-			Commits: commits[source] || takes(fn.Signature, isTransaction),
+			Commits: beforeCommit[source] || takes(fn.Signature, isTransaction),
 		}
 		if tx := missingTransaction(source); tx != nil {
 			b.block.Unless = b.value(tx)

@@ -38,7 +38,7 @@ func (b *builder) call(call *ssa.CallCommon, to register) {
 	b.emit(s)
 }
 
-var selectStatement = regexp.MustCompile(`(?i)^(\s|--.*\n)*select\b`)
+var writingSQL = regexp.MustCompile(`(?i)\b(insert\s+into|delete\s+from|update\s+\S+\s+set)\b`)
 
 func traitsOf(call *ssa.CallCommon) (traits trait) {
 	signature := call.Signature()
@@ -48,8 +48,8 @@ func traitsOf(call *ssa.CallCommon) (traits trait) {
 			traits |= passesTx
 		case isContext(arg.Type()):
 			traits |= passesContext
-		case text != nil && text.Value != nil && text.Value.Kind() == constant.String && selectStatement.MatchString(constant.StringVal(text.Value)):
-			traits |= selects
+		case text != nil && text.Value != nil && text.Value.Kind() == constant.String && writingSQL.MatchString(constant.StringVal(text.Value)):
+			traits |= modifies
 		}
 	}
 	if isClock(signature) {

@@ -15,6 +15,7 @@ func (b *builder) instruction(instruction ssa.Instruction) {
 		b.call(in.Common(), inert)
 	case *ssa.Go:
 		b.emit(step{Op: opGo})
+		b.call(in.Common(), inert)
 	case *ssa.Send:
 		b.emit(step{Op: opChannel, From: b.value(in.Chan), Name: sendsOnChannel})
 	case *ssa.Select:

@@ -4,13 +4,18 @@ package retrycheck
 // cell into its own field, which merging unrelated values can bring about.
 const maxDepth = 8
 
+// maxSize bounds the cells and pointers of one walk, and with them its memory.
+const maxSize = 200_000
+
 // A variable is state that outlives an attempt.
 type variable struct {
-	name     string
-	global   bool
-	given    bool // it came from a caller
-	receiver bool
-	dead     bool // nothing reads it after the last attempt
+	name          string
+	global        bool
+	given         bool // it came from a caller
+	receiver      bool
+	madeElsewhere bool // by a call, so that its fields may well be nil
+	context       bool
+	dead          bool // nothing reads it after the last attempt
 }
 
 // A cell is a variable, a field, or a piece of allocated memory. It knows every
@@ -40,7 +45,12 @@ type cell struct {
 var nothing = &cell{opaque: true}
 
 // memory notes whether a round of the walk has learnt anything.
-type memory struct{ changed bool }
+type memory struct {
+	changed bool
+	size    int
+}
+
+func (m *memory) full() bool { return m.size >= maxSize }
 
 func opaqueCell() *cell {
 	c := &cell{opaque: true}
@@ -50,7 +60,8 @@ func opaqueCell() *cell {
 
 func outsideCell(v *variable) *cell { return &cell{outside: v} }
 
-func (c *cell) child() *cell {
+func (m *memory) child(c *cell) *cell {
+	m.size++
 	return &cell{depth: c.depth + 1, outside: c.outside, parent: c, indirect: c.indirect}
 }
 
@@ -60,19 +71,19 @@ func (c *cell) within(whole *cell) bool {
 }
 
 // original returns what an outside cell pointed to before the attempt.
-func (c *cell) original() *cell {
+func (m *memory) original(c *cell) *cell {
 	if c.depth == maxDepth {
 		return c
 	}
 	if c.pointee == nil {
-		c.pointee = c.child()
+		c.pointee = m.child(c)
 		c.pointee.indirect = true
 	}
 	return c.pointee
 }
 
 func (m *memory) point(from, to *cell) {
-	if from.opaque || from.points[to] {
+	if from.opaque || from.points[to] || m.full() {
 		return
 	}
 	if from.points == nil {
@@ -80,9 +91,10 @@ func (m *memory) point(from, to *cell) {
 	}
 	from.points[to], from.targets = true, append(from.targets, to)
 	m.changed = true
+	m.size++
 }
 
-func (m *memory) field(c *cell, index int) *cell {
+func (m *memory) part(c *cell, index int) *cell {
 	if c.opaque || c.depth == maxDepth {
 		return c
 	}
@@ -90,21 +102,31 @@ func (m *memory) field(c *cell, index int) *cell {
 		c.fields = append(c.fields, nil)
 	}
 	if c.fields[index] == nil {
-		c.fields[index] = c.child()
-	}
-	// A struct has targets of its own when it was copied from memory of unknown shape.
-	for _, target := range c.targets {
-		m.point(c.fields[index], target)
+		c.fields[index] = m.child(c)
 	}
 	return c.fields[index]
 }
 
+// field returns a part of a struct. The struct has targets of its own when it
+// was copied from memory of unknown shape, and its parts inherit them.
+func (m *memory) field(c *cell, index int) *cell {
+	field := m.part(c, index)
+	for _, target := range c.targets {
+		if source := target.parent; source != nil && source.pointee == target {
+			m.assign(field, m.part(source, index))
+		} else {
+			m.point(field, target)
+		}
+	}
+	return field
+}
+
 func (m *memory) assign(to, from *cell) {
-	if to == from || to.opaque {
+	if to == from || to.opaque || m.full() {
 		return
 	}
 	if from.outside != nil {
-		m.point(to, from.original())
+		m.point(to, m.original(from))
 	}
 	for _, target := range from.targets {
 		m.point(to, target)

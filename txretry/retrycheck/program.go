@@ -117,7 +117,7 @@ const (
 	sealed              // an unexported method confines the interface to its package
 	clock               // func() time.Time
 	command             // it returns an error at most, so it is called for its effect
-	selects             // its SQL starts with SELECT
+	modifies            // it is handed SQL that writes
 )
 
 func (s *step) has(t trait) bool { return s.Traits&t != 0 }

@@ -18,6 +18,7 @@ const (
 	startsGoroutine = "starts a goroutine" + onEveryAttempt + afterCommit
 	sendsOnChannel  = "sends on a channel" + onEveryAttempt + afterCommit
 	closesChannel   = "closes a channel" + onEveryAttempt + "close it after the commit"
+	tooLarge        = "reaches too much code to be checked in full"
 	outOfSight      = ", which may have an effect" + onEveryAttempt + "call it outside the closure, or pass it the transaction"
 )
 
@@ -103,20 +104,6 @@ type reporter struct {
 
 func newReporter(pass *analysis.Pass) reporter {
 	return reporter{pass: pass, byLine: map[token.Pos]report{}, covered: map[*variable]bool{}}
-}
-
-func (r reporter) list(start root) {
-	if !flags.list {
-		return
-	}
-	message := "checked: retried by "
-	switch {
-	case start.fn == nil:
-		message = "passed on: a function from elsewhere is retried by "
-	case start.call == nil:
-		message = "checked: takes "
-	}
-	r.pass.Report(analysis.Diagnostic{Pos: start.pos, Category: ListCategory, Message: message + start.because})
 }
 
 // add puts a finding on the last line of the root that leads to it.

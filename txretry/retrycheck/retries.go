@@ -37,7 +37,7 @@ var (
 		`|go.mongodb.org/mongo-driver(/v2)?/mongo.Session(Context)?.WithTransaction` +
 		`|github.com/apple/foundationdb/bindings/go/src/fdb.(Database|Tenant|(Read)?Transactor).(Read)?Transact` +
 		`|go.etcd.io/etcd/client/v3/concurrency.NewSTM%|github.com/neo4j/neo4j-go-driver/%.(Execute(Read|Write)|(Read|Write)Transaction)` +
-		`|github.com/ydb-platform/ydb-go-sdk/%.DoTx%`)
+		`|go.etcd.io/bbolt.DB.Batch|github.com/ydb-platform/ydb-go-sdk/%.DoTx%`)
 	generalRetries = compile(`github.com/cenkalti?/backoff(/v\d+)?.Retry%|github.com/avast/retry-go(/v\d+)?.(Retrier\w*.)?Do(WithData)?` +
 		`|github.com/sethvargo/go-retry.(Do(Value)?|Constant|Exponential|Fibonacci)` +
 		`|github.com/cockroachdb/cockroach-go(/v2)?/crdb.Execute(Ctx)?|k8s.io/client-go/util/retry.(RetryOnConflict|OnError)` +
@@ -49,14 +49,12 @@ var (
 
 // knownRetry looks a function up in the tables and in -retry.
 func knownRetry(name string, callback *types.Signature) retry {
-	// Their other callbacks, such as backoff.Notify, are meant to see each failure.
-	if !returnsError(callback) {
-		return 0
-	}
 	switch named := slices.Contains(flags.retry, name); {
+	case !returnsError(callback) && (!named || takes(callback, isError)):
+		return 0 // a callback such as backoff.Notify is meant to see each failure
 	case name == txretryPath+".Run":
 		return retriesTransaction | viaTxretry
-	case transactionRetries.MatchString(name), named && namedForTransaction.MatchString(name):
+	case transactionRetries.MatchString(name), named && (namedForTransaction.MatchString(name) || takes(callback, isHandle)):
 		return retriesTransaction
 	case generalRetries.MatchString(name), named:
 		return repeats
@@ -159,7 +157,7 @@ func (t *tracer) call(call *ssa.Call, value ssa.Value) (how retry) {
 	if retriedInPlace(call) {
 		how |= repeats
 	}
-	if len(commitBlocks(call.Parent())) > 0 {
+	if commits(call.Parent()) {
 		how |= inTransaction
 	}
 	if literal := call.Parent(); literal != t.home && literal.Parent() != nil {

@@ -191,6 +191,9 @@ func (w *walk) judgeWrite(e *event, t *trace) {
 	switch {
 	case e.access == consumes:
 		found.message = usesUp(state)
+		if v.madeElsewhere && e.cell.depth > 1 && !w.inRoot(e.at) && !w.transactional(e.at) {
+			found.level = doubt // the optional body of a request
+		}
 	case e.access == extends:
 		found.level, found.message = doubt, appendsInPlace(state)
 	case e.access == sorts:
@@ -204,7 +207,7 @@ func (w *walk) judgeWrite(e *event, t *trace) {
 		found.level = w.sharedLevel(e)
 	case carried:
 		found.message = carries(state)
-		if !w.transactional(e.at) && (v.given || e.at.frame.guesses > 0) {
+		if !w.transactional(e.at) && (v.given || e.at.frame.guesses > 0 || !w.inRoot(e.at.frame.caller) || countsAttempts.MatchString(v.name)) {
 			found.level = doubt // most likely the client that makes the call
 		}
 	case e.access != relays && (!v.dead || v.given && e.cell.indirect) && w.latches(e, t):
@@ -218,6 +221,9 @@ func (w *walk) judgeWrite(e *event, t *trace) {
 	default:
 		return // a result
 	}
+	if v.context {
+		found.level = min(found.level, breach) // mostly a request's logs and timings
+	}
 	w.findings = append(w.findings, found)
 }
 
@@ -225,7 +231,7 @@ func (w *walk) judgeWrite(e *event, t *trace) {
 func (w *walk) latches(e *event, t *trace) bool {
 	// A transaction can fail at its commit. Other functions have to return an error.
 	fails := w.transactional(e.at)
-	for at := e.at; at.frame != nil; at = at.frame.caller {
+	for at := e.at; at.frame != nil && w.inRoot(e.at); at = at.frame.caller {
 		fails = fails || at.block.Fails
 	}
 	return fails && !e.at.failing() && t.skipped(w.frames[0])

@@ -51,6 +51,9 @@ func isTransaction(t types.Type) bool {
 
 var transactionType = regexp.MustCompile(`^([tT]xn?|(Read|Write|Managed)\w*Transaction)$`)
 
+// isHandle holds for what may stand for a transaction, such as a set of queries.
+func isHandle(t types.Type) bool { return holdsPointers(t) && !isContext(t) }
+
 func isContext(t types.Type) bool { return hasMethod(t, "Deadline") }
 
 func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
@@ -100,7 +103,7 @@ func signatureKey(signature *types.Signature) string {
 		}
 		hash.Write([]byte{';'})
 	}
-	return fmt.Sprintf("#%x", hash.Sum32())
+	return fmt.Sprintf("#%08x", hash.Sum32())
 }
 
 func handlerKey(signature *types.Signature) string {

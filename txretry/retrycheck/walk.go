@@ -104,6 +104,9 @@ func walkFrom(code *program, start root) []finding {
 		}
 	}
 	w.judgeState()
+	if w.full() {
+		w.findings = append(w.findings, finding{level: doubt, message: tooLarge})
+	}
 	return w.findings
 }
 
@@ -167,7 +170,11 @@ func (w *walk) perform(at site) {
 	case opChannel:
 		w.useChannel(at, from)
 	case opGo:
-		w.effect(at, harm, startsGoroutine, nil)
+		if w.inRoot(at) {
+			w.effect(at, harm, startsGoroutine, nil)
+		} else {
+			w.effect(at, breach, startsGoroutine, nil) // a helper most likely waits for it
+		}
 	case opCall:
 		w.callFunction(w.newCall(at), &cell{function: s.Name})
 	case opCallValue:

@@ -138,7 +138,7 @@ func (w *walk) invoke(c call, receiver *cell) {
 func (w *walk) invokeUnknown(c call, box *cell) {
 	s, v := c.at.step, box.outside
 	var candidates []string
-	if s.has(sealed) || (v != nil || s.Handler != "") && c.at.frame.guesses < maxGuesses {
+	if s.has(sealed) || (v != nil || s.Handler != "") && c.at.frame.guesses < maxGuesses && w.transactional(c.at) {
 		candidates = w.code.implementationsOf(s.Interface, s.Method)
 	}
 	for _, method := range candidates {

@@ -74,9 +74,12 @@ func (w *walk) libraryEffect(c call, name string, e *effect) {
 			return // the closure opens its own transaction
 		case !w.root.hasHandle() && !w.inRoot(c.at):
 			l = doubt // most likely for when the context holds no transaction
-		case on == nil || c.at.step.has(selects):
+		case on == nil:
 			l = breach
 		}
+	}
+	if (e == database || e == otherTx) && queryVerbs.MatchString(lastName(name)) && !c.at.step.has(modifies) {
+		l = min(l, breach)
 	}
 	if e != otherTx && w.root.retry&viaTxretry != 0 {
 		on = nil // it is reported whatever the receiver is
@@ -111,7 +114,7 @@ func (w *walk) change(c call, pointer *cell, e event, each bool) {
 	e.at = c.at
 	targets := pointer.targets
 	if pointer.outside != nil {
-		targets = append(slices.Clip(targets), pointer.original())
+		targets = append(slices.Clip(targets), w.original(pointer))
 	}
 	for _, target := range targets {
 		switch {

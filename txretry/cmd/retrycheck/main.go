@@ -41,6 +41,14 @@ func main() {
 	flag.Parse()
 
 	found, err := vet()
+	// A package cannot see the retry loop behind its interface unless it imports
+	// it. The whole project's results show both, so name those and look again.
+	if hidden := found.retriesBehindInterfaces(); len(hidden) > 0 {
+		if err = flag.Set("retry", strings.Trim(flagValue("retry")+","+strings.Join(hidden, ","), ",")); err == nil {
+			fmt.Fprintf(os.Stderr, "retrycheck: found retry loops behind interfaces, so checking again with -retry=%s\n", flagValue("retry"))
+			found, err = vet()
+		}
+	}
 	if err == nil && *asJSON {
 		err = found.printJSON()
 	}

@@ -20,9 +20,14 @@ type diagnostic struct {
 	Message  string `json:"message"`
 }
 
-func (d diagnostic) listing() bool { return d.Category == retrycheck.ListCategory }
+func (d diagnostic) isReport() bool { return d.Category == "" }
 
-func (d diagnostic) hidden() bool { return d.listing() && flagValue("list") != "true" }
+func (d diagnostic) hidden() bool {
+	return !d.isReport() && (d.Category != retrycheck.Checked || flagValue("list") != "true")
+}
+
+// subject is the full name with which a listed line ends.
+func (d diagnostic) subject() string { return d.Message[strings.LastIndexByte(d.Message, ' ')+1:] }
 
 // results holds the diagnostics by package.
 type results map[string][]diagnostic
@@ -57,6 +62,22 @@ func (r results) all() []diagnostic {
 	return all
 }
 
+func (r results) retriesBehindInterfaces() (names []string) {
+	all := r.all()
+	for _, retrier := range all {
+		for _, call := range all {
+			if retrier.Category != retrycheck.Retries {
+				break
+			}
+			if call.Category == retrycheck.Unresolved && strings.HasPrefix(call.Message, retrier.Message) {
+				names = append(names, call.subject())
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func (r results) print() {
 	directory, _ := os.Getwd() // without it, paths stay absolute
 	for _, d := range slices.DeleteFunc(r.all(), diagnostic.hidden) {
@@ -82,15 +103,15 @@ func (r results) summarize() (reports int) {
 	all := r.all()
 	checked := map[string]bool{}
 	for _, d := range all {
-		if !d.listing() {
+		if d.isReport() {
 			reports++
-		} else if strings.HasPrefix(d.Message, "checked") {
+		} else if d.Category == retrycheck.Checked {
 			checked[d.Position] = true
 		}
 	}
 	for _, option := range []string{"retry", "tx"} {
 		for name := range strings.SplitSeq(flagValue(option), ",") {
-			if name != "" && !slices.ContainsFunc(all, func(d diagnostic) bool { return d.listing() && strings.HasSuffix(d.Message, " "+name) }) {
+			if name != "" && !slices.ContainsFunc(all, func(d diagnostic) bool { return !d.isReport() && d.subject() == name }) {
 				fmt.Fprintf(os.Stderr, "retrycheck: -%s=%s matched nothing: is that its full import path?\n", option, name)
 			}
 		}

@@ -105,3 +105,22 @@ func generalHelper(s *db.Store, body io.Reader) (names []string, response *http.
 	}, nil)
 	return names, response
 }
+
+type call struct {
+	path string
+	body io.Reader
+}
+
+func send(c call) error {
+	_, err := http.Post(c.path, "", c.body)
+	return err
+}
+
+func requests(body io.Reader) {
+	get, pointer, put := call{path: "a"}, &call{path: "a"}, call{body: body}
+	backoff.Retry(func() error {
+		send(get)
+		send(*pointer)
+		return send(put) // want `reads from captured variable put`
+	}, nil)
+}
