@@ -54,9 +54,17 @@ func isNil(v ssa.Value) bool {
 	return ok && constant.IsNil()
 }
 
-func comparesWithNil(v ssa.Value) bool {
-	comparison, ok := v.(*ssa.BinOp)
-	return ok && isNil(comparison.Y)
+// nilTest returns the value that a block compares with nil, and the successor in which it is nil.
+func nilTest(b *ssa.BasicBlock) (value ssa.Value, onNil int) {
+	test, ok := condition(b).(*ssa.BinOp)
+	switch {
+	case !ok || !isNil(test.Y):
+		return nil, 0
+	case test.Op == token.EQL:
+		return test.X, 0
+	default:
+		return test.X, 1
+	}
 }
 
 // errorTest returns the error on which a block branches, and the successor in
@@ -163,11 +171,12 @@ func fallsThroughToFailure(from *ssa.BasicBlock, way int) bool {
 		if exit, ok := last(b).(*ssa.Return); ok {
 			return is(returnedError(exit))
 		}
-		tested, onError := errorTest(b)
-		if len(b.Succs) != 1 && (!is(tested) || !comparesWithNil(condition(b))) {
+		from, way = b, 0
+		if tested, onNil := nilTest(b); is(tested) {
+			way = 1 - onNil
+		} else if len(b.Succs) != 1 {
 			return false
 		}
-		from, way = b, onError
 	}
 	return false
 }
@@ -186,8 +195,8 @@ func guards(b *ssa.BasicBlock) iter.Seq2[*ssa.BasicBlock, int] {
 // missingTransaction returns tx for the else branch of "if tx != nil".
 func missingTransaction(b *ssa.BasicBlock) ssa.Value {
 	for test, way := range guards(b) {
-		if c, ok := condition(test).(*ssa.BinOp); ok && isNil(c.Y) && isTransaction(c.X.Type()) && (c.Op == token.EQL) == (way == 0) {
-			return c.X
+		if tx, onNil := nilTest(test); tx != nil && isTransaction(tx.Type()) && way == onNil {
+			return tx
 		}
 	}
 	return nil

@@ -22,7 +22,8 @@ var (
 	// These only look, though they may fill a cache or write a log on the way.
 	queryVerbs = verbs(`get is has can list find lookup load fetch read query select ping prepare count len check validate verify ensure authorize allow ` +
 		`parse marshal encode decode format now new lock unlock rlock runlock close cancel sleep wait start end finish ` + logWords)
-	logVerbs = verbs(logWords)
+	fillVerbs = verbs(`put set store cache update`)
+	logVerbs  = verbs(logWords)
 
 	// A general retry helper's closure often counts its attempts, or collects their errors.
 	countsAttempts = regexp.MustCompile(`(?i)attempt|retr[yi]|tries|\btry|backoff|delay|sleep|wait|fail|errs?$|errors$`)
@@ -63,17 +64,25 @@ func (w *walk) effectLevel(at site, l level) level {
 	return l
 }
 
-// sharedLevel rates a write to state that others can see. On the way to an
-// error, it most likely records that error.
+// sharedLevel rates a write to state that others can see.
 func (w *walk) sharedLevel(e *event) level {
-	top := e.at
-	for top.frame.caller.frame != nil {
-		top = top.frame.caller
+	top, filling := e.at, false
+	for ; top.frame.caller.frame != nil; top = top.frame.caller {
+		filling = filling || fillVerbs.MatchString(lastName(top.frame.body.Name))
 	}
-	if top.failing() || e.shared && e.at.failing() {
-		return w.effectLevel(e.at, breach)
+	switch {
+	case top.failing(), e.shared && e.at.failing(): // it records an error
+	case e.shared && e.at.step.has(resultUsed) && strings.HasPrefix(lastName(e.through), "Add"): // it draws a serial number
+	case (filling || e.shared) && e.at.inQuery(): // it fills a cache, or keeps statistics
+	default:
+		return w.effectLevel(e.at, harm)
 	}
-	return w.effectLevel(e.at, harm)
+	return w.effectLevel(e.at, breach)
+}
+
+// inQuery holds below a call whose name says that it only looks.
+func (at site) inQuery() bool {
+	return at.frame.caller.frame != nil && (queryVerbs.MatchString(lastName(at.frame.body.Name)) || at.frame.caller.inQuery())
 }
 
 // transactional holds if a failure rolls back a transaction around the site.

@@ -76,6 +76,9 @@ func (l *lowering) function(fn *ssa.Function) string {
 		if tx := missingTransaction(source); tx != nil {
 			b.block.Unless = b.value(tx)
 		}
+		if pointer, way := nilTest(source); pointer != nil && !isError(pointer.Type()) {
+			b.block.Pointer, b.block.NotNil = b.value(pointer), source.Succs[1-way].Index
+		}
 		for way, next := range source.Succs {
 			if !fallsThroughToFailure(source, way) {
 				b.block.Next = append(b.block.Next, next.Index)

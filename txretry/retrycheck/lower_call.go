@@ -8,12 +8,15 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-func (b *builder) call(call *ssa.CallCommon, to register) {
+func (b *builder) call(call *ssa.CallCommon, to register, used bool) {
 	if builtin, ok := call.Value.(*ssa.Builtin); ok {
 		b.builtin(builtin.Name(), call.Args, to)
 		return
 	}
 	s := step{To: to, Args: b.values(call.Args), Traits: traitsOf(call)}
+	if used {
+		s.Traits |= resultUsed
+	}
 	for i, arg := range call.Args {
 		if r := roleOf(arg.Type()); r != 0 {
 			if s.Roles == nil {

@@ -10,12 +10,12 @@ import (
 func (b *builder) instruction(instruction ssa.Instruction) {
 	switch in := instruction.(type) {
 	case *ssa.Call:
-		b.call(in.Common(), b.value(in))
+		b.call(in.Common(), b.value(in), len(*in.Referrers()) > 0)
 	case *ssa.Defer:
-		b.call(in.Common(), inert)
+		b.call(in.Common(), inert, false)
 	case *ssa.Go:
 		b.emit(step{Op: opGo})
-		b.call(in.Common(), inert)
+		b.call(in.Common(), inert, false)
 	case *ssa.Send:
 		b.emit(step{Op: opChannel, From: b.value(in.Chan), Name: sendsOnChannel})
 	case *ssa.Select:
@@ -42,16 +42,24 @@ func (b *builder) selectCases(in *ssa.Select) {
 	for _, state := range in.States {
 		b.pos = state.Pos
 		if state.Dir == types.SendOnly {
-			b.emit(step{Op: opChannel, From: b.value(state.Chan), Name: sendsOnChannel})
+			channel := b.value(state.Chan)
+			if !in.Blocking && onlySignals(state.Chan) {
+				channel = inert // a wake-up call, which can be repeated
+			}
+			b.emit(step{Op: opChannel, From: channel, Name: sendsOnChannel})
 		} else {
 			b.receive(state.Chan)
 		}
 	}
 }
 
-// receive passes over channels of empty structs, which signal and carry nothing.
+func onlySignals(channel ssa.Value) bool {
+	t, ok := channel.Type().Underlying().(*types.Chan)
+	return ok && t.Elem().String() == "struct{}"
+}
+
 func (b *builder) receive(channel ssa.Value) {
-	if t, ok := channel.Type().Underlying().(*types.Chan); !ok || t.Elem().String() != "struct{}" {
+	if !onlySignals(channel) {
 		b.emit(step{Op: opChannel, From: b.value(channel)})
 	}
 }
@@ -75,6 +83,9 @@ func (b *builder) expression(expression ssa.Value, to register) {
 	case *ssa.Lookup:
 		b.result(to, b.load(b.mapPart(in.X, mapValues), reads), in.CommaOk)
 	case *ssa.Next:
+		if emptiesMap(in) {
+			b.store(b.value(in.Iter), inert, defaults)
+		}
 		b.move(opSetField, to, b.load(b.mapPart(in.Iter, mapKeys), moves), 1)
 		b.move(opSetField, to, b.load(b.mapPart(in.Iter, mapValues), reads), 2)
 	case *ssa.Field:

@@ -34,6 +34,9 @@ type block struct {
 	Commits bool `json:"C,omitzero"`
 	// Unless is a transaction that has to be nil for the block to run.
 	Unless register `json:",omitzero"`
+	// The block goes on to NotNil if Pointer is not nil.
+	Pointer register `json:"P,omitzero"`
+	NotNil  int      `json:"Q,omitzero"`
 }
 
 type operation int
@@ -117,7 +120,8 @@ const (
 	sealed              // an unexported method confines the interface to its package
 	clock               // func() time.Time
 	command             // it returns an error at most, so it is called for its effect
-	modifies            // it is handed SQL that writes
+	resultUsed
+	modifies // it is handed SQL that writes
 )
 
 func (s *step) has(t trait) bool { return s.Traits&t != 0 }

@@ -69,6 +69,9 @@ const (
 	harm         // everybody
 )
 
+// Past this many calls, some branch on the way is most likely never taken.
+const maxDistance = 6
+
 type finding struct {
 	at      site
 	level   level
@@ -115,6 +118,9 @@ func (r reporter) add(start root, found finding) {
 		least = breach
 	}
 	chain := found.chain()
+	if len(chain) > maxDistance || found.at.frame != nil && found.at.frame.unlikely {
+		found.level = min(found.level, breach)
+	}
 	if found.level < least || r.covered[found.once] || slices.ContainsFunc(chain, func(at site) bool { return at.step.Ignored }) {
 		return
 	}

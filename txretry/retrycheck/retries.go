@@ -45,6 +45,8 @@ var (
 		`|github.com/Rican7/retry.Retry|github.com/matryer/try.Do|gopkg.in/matryer/try.v1.Do`)
 
 	namedForTransaction = regexp.MustCompile(`(Tx|TX|[tT]xn|[tT]ransact)\w*$`)
+	// Such a function shares the loop of its sibling, with a limit of one.
+	namedForOneAttempt = regexp.MustCompile(`(No|Without)Retr(y|ies)`)
 )
 
 // knownRetry looks a function up in the tables and in -retry.
@@ -90,7 +92,7 @@ func findRetries(code *program, functions []*ssa.Function) {
 		for _, fn := range functions {
 			for _, param := range fn.Params {
 				key, ok := callbackParameter(param)
-				if !ok {
+				if !ok || namedForOneAttempt.MatchString(fn.Name()) {
 					continue
 				}
 				how := (&tracer{code, fn, map[ssa.Value]bool{}}).uses(param)
@@ -180,11 +182,11 @@ func retriedInPlace(call *ssa.Call) bool {
 	derive(call, outcome)
 	assume := func(failed bool) func(*ssa.BasicBlock) []*ssa.BasicBlock {
 		return func(b *ssa.BasicBlock) []*ssa.BasicBlock {
-			if err, onError := errorTest(b); err != nil && outcome[err] && comparesWithNil(condition(b)) {
+			if err, onNil := nilTest(b); outcome[err] && isError(err.Type()) {
 				if failed {
-					return b.Succs[onError : onError+1]
+					return b.Succs[1-onNil:][:1]
 				}
-				return b.Succs[1-onError : 2-onError]
+				return b.Succs[onNil:][:1]
 			}
 			return b.Succs
 		}

@@ -57,6 +57,14 @@ func (t *trace) callees(at site) []*frame {
 	return slices.DeleteFunc(slices.Clone(at.frame.calls[at.step]), func(f *frame) bool { return !t.frames[f] || f.caller != at })
 }
 
+// next leaves out the way on which the pointer to the cell is nil, as then there is no cell.
+func (t *trace) next(f *frame, b *block) []int {
+	if slices.ContainsFunc(f.get(b.Pointer).targets, t.cell.within) {
+		return []int{b.NotNil}
+	}
+	return b.Next
+}
+
 // forward returns the history when the frame succeeds, given that at its entry.
 func (t *trace) forward(f *frame, atEntry history) history {
 	if exit, known := t.exits[entry{f, atEntry}]; known {
@@ -75,7 +83,7 @@ func (t *trace) forward(f *frame, atEntry history) history {
 		if len(b.Next) == 0 && b.Succeeds {
 			exit |= h
 		}
-		for _, next := range b.Next {
+		for _, next := range t.next(f, b) {
 			if h&^starts[next] != 0 {
 				starts[next] |= h
 				queue = append(queue, next)
@@ -119,10 +127,11 @@ func (t *trace) skipped(f *frame) bool {
 	if result, known := t.skips[f]; known {
 		return result
 	}
-	blocks := f.body.Blocks
+	blocks := slices.Clone(f.body.Blocks)
 	open := make([]bool, len(blocks)) // the block may be on a way that skips it
 	for i := range blocks {
-		open[i] = blocks[i].Succeeds && !t.assignedIn(f, &blocks[i])
+		open[i] = blocks[i].Succeeds && !t.assignedIn(f, &f.body.Blocks[i])
+		blocks[i].Next = t.next(f, &blocks[i])
 	}
 	var skips []bool
 	for narrowed := true; narrowed; {
@@ -221,8 +230,8 @@ func (w *walk) judgeWrite(e *event, t *trace) {
 	default:
 		return // a result
 	}
-	if v.context {
-		found.level = min(found.level, breach) // mostly a request's logs and timings
+	if v.context || v.receiver && !w.inRoot(e.at) && !e.at.locked() && e.at.inQuery() {
+		found.level = min(found.level, breach) // mostly a request's logs and timings, or a service's cache
 	}
 	w.findings = append(w.findings, found)
 }

@@ -90,10 +90,12 @@ func loadAccess(value ssa.Value) access {
 		case *ssa.If:
 			result = tests
 		case *ssa.BinOp:
-			if use.Op != token.EQL && use.Op != token.NEQ && use.Op != token.LEQ && use.Op != token.LSS && use.Op != token.GTR && use.Op != token.GEQ {
+			switch {
+			case slices.Contains(comparisons, use.Op):
+				result = tests
+			case !setsBits(use, value):
 				return reads
 			}
-			result = tests
 		case *ssa.Call:
 			if name := lastName(calleeName(&use.Call)); name != "IsZero" && (name != "len" || loadAccess(use) != tests) {
 				return reads
@@ -104,4 +106,31 @@ func loadAccess(value ssa.Value) access {
 		}
 	}
 	return result
+}
+
+var comparisons = []token.Token{token.EQL, token.NEQ, token.LSS, token.LEQ, token.GTR, token.GEQ}
+
+// setsBits holds for "x |= bits" and "x &= bits", which can be repeated.
+func setsBits(operation *ssa.BinOp, old ssa.Value) bool {
+	uses := *operation.Referrers()
+	if operation.X != old || len(uses) != 1 || !slices.Contains([]token.Token{token.OR, token.AND, token.AND_NOT}, operation.Op) {
+		return false
+	}
+	_, stored := uses[0].(*ssa.Store)
+	return stored
+}
+
+// emptiesMap holds for "for key := range m { delete(m, key) }".
+func emptiesMap(next *ssa.Next) bool {
+	header := next.Block()
+	if len(header.Succs) != 2 || !slices.Equal(header.Succs[0].Succs, []*ssa.BasicBlock{header}) {
+		return false
+	}
+	var calls []string
+	for _, instruction := range header.Succs[0].Instrs {
+		if call, ok := instruction.(*ssa.Call); ok {
+			calls = append(calls, calleeName(&call.Call))
+		}
+	}
+	return slices.Equal(calls, []string{"delete"})
 }

@@ -19,6 +19,7 @@ type frame struct {
 	calls     map[*step][]*frame
 	events    map[*step][]*event
 	guesses   int  // how many calls in the chain went to a mere candidate
+	unlikely  bool // one went to a candidate among many
 	locks     bool // it takes a lock that outlives the attempt
 }
 

@@ -6,14 +6,18 @@ import (
 )
 
 // A candidate for an interface calls further interfaces, and soon the walk
-// would cover the whole program.
-const maxGuesses = 2
+// would cover the whole program. And among many candidates, most are wrong.
+const (
+	maxGuesses    = 2
+	maxCandidates = 2
+)
 
 type call struct {
-	at      site
-	args    []*cell
-	result  *cell
-	guessed bool // the callee is one of several candidates
+	at       site
+	args     []*cell
+	result   *cell
+	guessed  bool // the callee is one of several candidates
+	unlikely bool // of many
 }
 
 func (w *walk) newCall(at site) call {
@@ -66,7 +70,7 @@ func (w *walk) frameFor(c call, callee *body) *frame {
 	}
 	if f == nil {
 		f = w.newFrame(callee, at)
-		f.guesses = at.frame.guesses
+		f.guesses, f.unlikely = at.frame.guesses, at.frame.unlikely || c.unlikely
 		if c.guessed {
 			f.guesses++
 		}
@@ -141,9 +145,12 @@ func (w *walk) invokeUnknown(c call, box *cell) {
 	if s.has(sealed) || (v != nil || s.Handler != "") && c.at.frame.guesses < maxGuesses && w.transactional(c.at) {
 		candidates = w.code.implementationsOf(s.Interface, s.Method)
 	}
+	if len(candidates) > maxCandidates && !s.has(sealed) && s.Handler == "" {
+		candidates = nil
+	}
 	for _, method := range candidates {
 		guess := c.withReceiver(box)
-		guess.guessed = !s.has(sealed)
+		guess.guessed, guess.unlikely = !s.has(sealed), len(candidates) > maxCandidates
 		w.callFunction(guess, &cell{function: method})
 	}
 	if s.has(sealed) && len(candidates) > 0 {

@@ -35,10 +35,21 @@ func (w *walk) callLibrary(c call, name string) {
 		w.point(c.result, c.at.allocated())
 		return
 	}
+	if w.onTx(c, name) {
+		w.point(c.at.allocated(), w.tx) // what it returns or hands to a callback is part of the transaction
+	}
 	w.callUnseen(c)
 }
 
+func (w *walk) onTx(c call, name string) bool {
+	return isMethod(name) && len(c.args) > 0 && slices.Contains(c.args[0].targets, w.tx) && takes(w.root.fn.Signature, isTransaction) &&
+		w.root.retry&viaTxretry == 0
+}
+
 func (w *walk) callUnknownLibrary(c call, name string) {
+	if w.onTx(c, name) {
+		return
+	}
 	l, method := doubt, lastName(name)
 	var on *variable
 	if isMethod(name) && len(c.args) > 0 {
@@ -65,8 +76,14 @@ func (w *walk) libraryEffect(c call, name string, e *effect) {
 			return // it is the attempt's own
 		}
 	case metric:
-		if c.at.failing() {
-			l = breach // it counts errors
+		// A counter that is deep in a helper counts that helper's work, which really was done again.
+		caller := c.at.frame.caller
+		if c.at.failing() || c.at.inQuery() || !w.inRoot(c.at) && !w.inRoot(caller) && caller.frame != nil && !w.inRoot(caller.frame.caller) {
+			l = breach
+		}
+	case network, networkRead:
+		if on == nil && w.onTx(c, name) {
+			return // the client's own kind of transaction
 		}
 	case database:
 		switch {

@@ -69,6 +69,8 @@ func Recursive(fn func() error) error {
 	return err
 }
 
+func NoRetry(fn func() error) error { return Ranging(func(yield func(int) bool) { yield(1) }, fn) }
+
 func Ranging(attempts iter.Seq[int], fn func() error) (err error) {
 	for range attempts {
 		if err = fn(); err == nil {

@@ -80,6 +80,7 @@ func loopAroundTheCall(s *db.Store, total int) error {
 func notRetried(s *db.Store, n int) {
 	s.Once(func(*sql.Tx) error { n++; return nil })
 	s.EachShard(func(*sql.Tx) error { n++; return nil })
+	db.NoRetry(func() error { n++; return nil })
 	db.Poll(func() error { n++; return nil })
 }
 

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/cockroach-go/v2/other"
 	"google.golang.org/grpc/status"
@@ -176,4 +177,31 @@ func effects(s *db.Store, cache Cache, mailer Mailer, prices Prices, orders Orde
 		other.Compute()            // doubt `other.Compute of an unknown library`
 		return errors.Join(insert(s.DB, tx), orders.Save(tx))
 	})
+}
+
+func fill(o *order, id int) {
+	if o == nil {
+		return
+	}
+	o.id = id
+}
+
+func repeatable(s *db.Store, serial *atomic.Int64, wake chan struct{}, mode int) (o order, seen map[int]int) {
+	s.InTx(func(tx *sql.Tx) error {
+		for key := range seen {
+			delete(seen, key)
+		}
+		seen[1]++
+		fill(&o, 1)
+		o.id++
+		mode |= 4
+		tx.Exec("insert", mode, serial.Add(1)) // doubt `atomic.Int64.Add`
+		serial.Add(1)                          // want `atomic.Int64.Add`
+		select {
+		case wake <- struct{}{}: // doubt `sends on a channel`
+		default:
+		}
+		return nil
+	})
+	return o, seen
 }
