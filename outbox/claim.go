@@ -21,17 +21,11 @@ const maxRun = 16
 // wait was cut short, and a promotion would lose it after its event had gone out.
 const relaxedCommitSQL = `SELECT set_config('synchronous_commit', 'off', true) WHERE current_setting('synchronous_standby_names') = ''`
 
-// The row comparison, in place of aggregate = due.aggregate, leaves the planner
-// no way to the predecessor but one step back in outbox_events_order.
 const lockDueSQL = `
-SELECT due.seq, due.due_at, coalesce(due.aggregate, ''), coalesce(previous.seq, 0), coalesce(previous.queued AND NOT $3, false)
-FROM (SELECT seq, due_at, aggregate FROM outbox_events
-      WHERE queued = $3 AND due_at >= $1 AND due_at <= now() AND (lease_until IS NULL OR lease_until <= now())
-      ORDER BY due_at, seq LIMIT $2
-      FOR NO KEY UPDATE SKIP LOCKED) due
-LEFT JOIN LATERAL (SELECT seq, queued FROM outbox_events earlier
-                   WHERE earlier.aggregate >= due.aggregate AND (earlier.aggregate, earlier.seq) < (due.aggregate, due.seq)
-                   ORDER BY earlier.aggregate DESC, earlier.seq DESC LIMIT 1) previous ON true`
+SELECT seq, due_at, coalesce(aggregate, ''), seqs, aggregates FROM outbox_events
+WHERE queued = $3 AND due_at >= $1 AND due_at <= now() AND (lease_until IS NULL OR lease_until <= now())
+ORDER BY due_at, seq LIMIT $2
+FOR NO KEY UPDATE SKIP LOCKED`
 
 // A wait that is longer than any that a dispatcher sets means that the
 // database's clock has stepped back.
@@ -56,15 +50,6 @@ WHERE seq = ANY(ARRAY(
     SELECT blocked.seq FROM unnest($1::bigint[], $2::bigint[]) AS blocked (seq, predecessor),
     LATERAL (SELECT FROM outbox_events WHERE seq = blocked.predecessor AND (NOT queued OR $3) FOR KEY SHARE SKIP LOCKED) held))`
 
-type dueRow struct {
-	seq         int64
-	dueAt       time.Time
-	aggregate   string
-	predecessor int64 // the aggregate's latest unfinished event before this one, or 0
-	// behind says that the predecessor has reached the queues, and only subscribers still lack it.
-	behind bool
-}
-
 type leasedEvent struct {
 	Event
 	seq      int64
@@ -79,70 +64,95 @@ type claim struct {
 	// behind holds the aggregates that have earlier events waiting for subscribers.
 	behind  map[string]bool
 	events  []leasedEvent // in sequence order
-	looked  int           // due rows examined, leased or not
+	packs   []pack        // those of the events that have no rows of their own
+	rows    int           // examined, leased or not
+	full    bool          // more may be due
 	lastDue time.Time
 }
 
 // claimDue leases the runs that head their aggregates, and sets the other due
-// rows aside so that no later claim pays for them again.
-// From the zero time it sweeps the whole outbox.
-func (s *stage) claimDue(ctx context.Context, tx *txretry.Tx, from time.Time) (claim, error) {
+// rows aside so that no later claim pays for them again. From the zero time it
+// sweeps the whole outbox.
+func (s *stage) claimDue(ctx context.Context, tx *txretry.Tx, from time.Time, rowLimit int) (claim, error) {
 	tx.Queue(steadyPlansSQL)
 	tx.Queue(relaxedCommitSQL)
 	if from.IsZero() {
 		tx.Queue(shortenWaitsSQL, s.queued, releaseRest, s.config.MaxBackoff, s.config.Lease)
 	}
-	rows, _ := tx.Query(ctx, lockDueSQL, from, s.config.BatchSize, s.queued)
-	var row dueRow
-	var due []dueRow
-	behind := map[string]bool{}
-	_, err := pgx.ForEachRow(rows, []any{&row.seq, &row.dueAt, &row.aggregate, &row.predecessor, &row.behind}, func() error {
-		if row.behind {
-			row.predecessor, behind[row.aggregate] = 0, true
+	var (
+		claimed    = claim{leaseID: rand.Int64()}
+		due        []dueEvent
+		packs      []pack
+		row        dueEvent
+		last       int64
+		dueAt      time.Time
+		members    []int64
+		aggregates []string
+	)
+	rows, _ := tx.Query(ctx, lockDueSQL, from, rowLimit, s.queued)
+	_, err := pgx.ForEachRow(rows, []any{&row.seq, &dueAt, &row.aggregate, &members, &aggregates}, func() error {
+		if len(due) >= s.config.BatchSize {
+			return nil
 		}
-		due = append(due, row)
+		claimed.rows, claimed.lastDue, last = claimed.rows+1, dueAt, max(last, row.seq)
+		if members == nil {
+			due = append(due, row)
+			return nil
+		}
+		packs = append(packs, pack{row.seq, members})
+		for i, seq := range members {
+			due = append(due, dueEvent{seq: seq, aggregate: aggregates[i]})
+		}
 		return nil
 	})
 	if err != nil || len(due) == 0 {
 		return claim{}, err
 	}
-	claimed := claim{leaseID: rand.Int64(), behind: behind, looked: len(due), lastDue: row.dueAt}
-
-	free, blocked, blockers := gate(due, s.longestRun)
-	if len(blocked) > 0 {
-		tx.Queue(setAsideSQL, blocked, blockers, s.queued)
+	claimed.full = claimed.rows == rowLimit || len(due) >= s.config.BatchSize
+	line, err := s.lineUp(ctx, tx, due, packs, last)
+	if err != nil {
+		return claim{}, err
 	}
-	rows, _ = tx.Query(ctx, leaseSQL, free, claimed.leaseID, s.config.Lease, MaxDataBytes)
-	var e leasedEvent
+	free, blocked, blockers := gate(line.due, s.longestRun)
+	whole, broken, loose := splitPacks(packs, free)
+	claimed.behind, claimed.packs = line.behind, whole
+	if len(broken) > 0 {
+		tx.Queue(unpackSQL, nil, broken)
+	}
+	if len(blocked) > 0 {
+		tx.Queue(setAsideSQL, blocked, rowsOf(blockers, line.packOf, whole), s.queued)
+	}
 	claimed.events = make([]leasedEvent, 0, len(free))
-	_, err = pgx.ForEachRow(rows, []any{&e.seq, &e.attempts, &e.ID, &e.Type, &e.Aggregate, &e.Time, &e.TraceParent, &e.Data}, func() error {
-		claimed.events = append(claimed.events, e)
-		return nil
-	})
+	if len(loose) > 0 {
+		claimed.events, err = appendLeased(ctx, tx, claimed.events, leaseSQL, loose, claimed.leaseID, s.config.Lease, MaxDataBytes)
+	}
+	if err == nil && len(whole) > 0 {
+		claimed.events, err = appendLeased(ctx, tx, claimed.events, leasePacksSQL, seqsOf(whole), claimed.leaseID, s.config.Lease)
+	}
 	slices.SortFunc(claimed.events, func(a, b leasedEvent) int { return cmp.Compare(a.seq, b.seq) })
 	return claimed, err
 }
 
-// gate frees a row if it heads its aggregate, or directly follows a freed row.
-// blockers[i] is the predecessor of blocked[i].
-func gate(due []dueRow, longestRun int) (free, blocked, blockers []int64) {
-	type run struct {
-		last   int64
-		length int
-	}
-	runs := make(map[string]run, len(due))
-	slices.SortFunc(due, func(a, b dueRow) int { return cmp.Compare(a.seq, b.seq) })
-	for _, row := range due {
-		current := runs[row.aggregate]
-		switch {
-		case row.aggregate == "":
-			free = append(free, row.seq)
-		case row.predecessor == current.last && current.length < longestRun:
-			free = append(free, row.seq)
-			runs[row.aggregate] = run{last: row.seq, length: current.length + 1}
-		default:
-			blocked, blockers = append(blocked, row.seq), append(blockers, row.predecessor)
+func appendLeased(ctx context.Context, tx *txretry.Tx, events []leasedEvent, sql string, args ...any) ([]leasedEvent, error) {
+	var e leasedEvent
+	rows, _ := tx.Query(ctx, sql, args...)
+	_, err := pgx.ForEachRow(rows, []any{&e.seq, &e.attempts, &e.ID, &e.Type, &e.Aggregate, &e.Time, &e.TraceParent, &e.Data}, func() error {
+		events = append(events, e)
+		return nil
+	})
+	return events, err
+}
+
+// rowsOf returns the row that each event is in: its pack's, or its own.
+func rowsOf(events []int64, packOf map[int64]int64, packs []pack) []int64 {
+	for _, p := range packs {
+		for _, member := range p.members {
+			packOf[member] = p.seq
 		}
 	}
-	return free, blocked, blockers
+	rows := make([]int64, len(events))
+	for i, seq := range events {
+		rows[i] = cmp.Or(packOf[seq], seq)
+	}
+	return rows
 }

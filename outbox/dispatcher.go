@@ -25,7 +25,7 @@ const (
 type DispatcherConfig struct {
 	// Source is the CloudEvents source of every event. Default "/outbox".
 	Source string
-	// BatchSize is the most events in one claim. Default 1,000.
+	// BatchSize is the most events in one claim, but for the rest of a pack. Default 1,000.
 	BatchSize int
 	// PollInterval is how often an idle dispatcher looks for events. Default 100 ms.
 	PollInterval time.Duration

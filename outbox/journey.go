@@ -57,7 +57,9 @@ type Effect struct {
 const locateSQL = `
 WITH unsent AS MATERIALIZED (
     SELECT event_id, bool_or(attempts > 0 OR status = 'DEAD') OVER (PARTITION BY aggregate ORDER BY seq) AS held
-    FROM outbox_events WHERE aggregate = ANY($2) AND NOT queued)
+    FROM outbox_events WHERE aggregate = ANY($2) AND NOT queued
+    UNION ALL
+    SELECT unnest(event_ids), false FROM outbox_events WHERE seqs IS NOT NULL AND event_id <= $6 AND last_id >= $5)
 SELECT id, $1::text, coalesce(known.place, CASE WHEN id IN (SELECT event_id FROM unsent WHERE held) THEN 'held_back'
                                                 WHEN id IN (SELECT event_id FROM unsent) THEN 'in_outbox'
                                                 ELSE 'with_broker' END),
@@ -90,11 +92,15 @@ func Locate(ctx context.Context, pool *pgxpool.Pool, consumer string, events []E
 
 // locate takes the marker named proof to mean that the effect was made.
 func locate(ctx context.Context, tx *txretry.Tx, consumer, proof string, events []Event) ([]Effect, error) {
+	if len(events) == 0 {
+		return nil, nil
+	}
 	aggregates := make([]string, len(events))
 	for i := range events {
 		aggregates[i] = events[i].Aggregate
 	}
-	rows, _ := tx.Query(ctx, locateSQL, consumer, aggregates, idsOf(events), proof)
+	ids := idsOf(events)
+	rows, _ := tx.Query(ctx, locateSQL, consumer, aggregates, ids, proof, slices.Min(ids), slices.Max(ids))
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Effect])
 }
 
@@ -126,6 +132,9 @@ WHERE left(event_ids[1], -2) = left($2, -2) AND event_id = $2
 UNION ALL
 SELECT event_id, type, status::text, attempts, appended_at, NULL, coalesce(last_error, ''), queued
 FROM outbox_events WHERE aggregate = $1 AND event_id = $2
+UNION ALL
+SELECT member.id, member.type, status::text, attempts, appended_at, NULL, '', false FROM outbox_events, unnest(event_ids, types) AS member (id, type)
+WHERE seqs IS NOT NULL AND $2 BETWEEN event_id AND last_id AND member.id = $2
 ORDER BY appended_at`
 
 // Follow looks up an ordered event, and what the named consumers and senders made of it.

@@ -49,7 +49,8 @@ WHERE seq = ANY(ARRAY(
     SELECT next.seq FROM unnest($1::text[], $2::bigint[]) AS gone (aggregate, seq),
     LATERAL (SELECT seq FROM outbox_events
              WHERE due_at IS NULL AND dead_at IS NULL AND (aggregate, seq) > (gone.aggregate, gone.seq) AND aggregate <= gone.aggregate
-             ORDER BY aggregate, seq LIMIT $3) next))`
+             ORDER BY aggregate, seq LIMIT $3) next
+    WHERE (SELECT true FROM outbox_events WHERE due_at IS NULL AND dead_at IS NULL ORDER BY aggregate, seq LIMIT 1)))`
 
 // Released events rest, so that a broker that keeps refusing some of them gets
 // no busy loop and the others go first.
@@ -66,6 +67,7 @@ type release struct {
 type settlement struct {
 	leaseID    int64
 	longestRun int
+	packs      []pack
 	published  []int64
 	queued     []int64 // they now wait for subscribers only, under the same lease unless it is released too
 	released   map[release][]int64
@@ -84,7 +86,7 @@ type fault struct {
 
 func (s *stage) newSettlement(claimed claim) *settlement {
 	return &settlement{
-		leaseID: claimed.leaseID, longestRun: s.longestRun, released: map[release][]int64{},
+		leaseID: claimed.leaseID, longestRun: s.longestRun, packs: claimed.packs, released: map[release][]int64{},
 		advanced: make(map[string]int64, len(claimed.events)), publications: make([]Publication, 0, len(claimed.events)),
 	}
 }
@@ -135,8 +137,15 @@ func (s *settlement) record(config *DispatcherConfig, event *leasedEvent, starte
 func (s *settlement) write(ctx context.Context, tx *txretry.Tx) (woke bool, err error) {
 	tx.Queue(steadyPlansSQL)
 	tx.Queue(relaxedCommitSQL)
-	if len(s.published) > 0 {
-		tx.Queue(finishSQL, s.leaseID, s.published)
+	whole, broken, loose := splitPacks(s.packs, s.published)
+	if len(broken) > 0 {
+		tx.Queue(unpackSQL, s.leaseID, broken)
+	}
+	if len(whole) > 0 {
+		tx.Queue(finishPacksSQL, s.leaseID, seqsOf(whole))
+	}
+	if len(loose) > 0 {
+		tx.Queue(finishSQL, s.leaseID, loose)
 	}
 	if len(s.queued) > 0 {
 		tx.Queue(queueSQL, s.leaseID, s.queued)

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,9 @@ type stage struct {
 
 	claimFrom, lastSweep time.Time
 	lastBatch            int
-	refusalLogged        atomic.Int64 // in Unix nanoseconds
+	// rowLimit keeps a claim from locking many more packs than make a batch. It is 0 without a backlog.
+	rowLimit      int
+	refusalLogged atomic.Int64 // in Unix nanoseconds
 }
 
 func (s *stage) run(ctx context.Context, pass func(context.Context) (more bool, err error)) {
@@ -87,7 +90,7 @@ func (s *stage) pass(ctx context.Context) (more bool, err error) {
 		return false, fmt.Errorf("claim: %w", err)
 	}
 	s.lastBatch = len(claimed.events)
-	full := claimed.looked == s.config.BatchSize
+	full := claimed.full
 	if len(claimed.events) == 0 {
 		return full, nil
 	}
@@ -109,17 +112,20 @@ func (s *stage) pass(ctx context.Context) (more bool, err error) {
 }
 
 func (s *stage) claim(ctx context.Context) (claim, error) {
-	from, started := s.claimFrom, time.Now()
+	from, rowLimit, started := s.claimFrom, cmp.Or(s.rowLimit, s.config.BatchSize), time.Now()
 	if started.Sub(s.lastSweep) >= sweepInterval {
 		from, s.lastSweep = time.Time{}, started
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.config.PublishTimeout)
 	defer cancel()
 	claimed, err := txretry.Run(ctx, s.pool, func(ctx context.Context, tx *txretry.Tx) (claim, error) {
-		return s.claimDue(ctx, tx, from)
+		return s.claimDue(ctx, tx, from, rowLimit)
 	}, readCommitted)
-	if claimed.started = started; claimed.looked > 0 {
+	if claimed.started = started; claimed.rows > 0 {
 		s.claimFrom = claimed.lastDue.Add(-claimSlack)
+	}
+	if s.rowLimit = 0; claimed.full {
+		s.rowLimit = min(2*claimed.rows, s.config.BatchSize)
 	}
 	return claimed, err
 }
@@ -142,6 +148,7 @@ func (s *stage) recordAll(settled *settlement, claimed claim, results []error) {
 // finishes them. Call the result after settling.
 func (s *stage) handOver(ctx context.Context, claimed claim, results []error, settled *settlement) (afterwards func()) {
 	second, direct := s.subscribers, claimed
+	direct.packs = nil // unless this settlement finishes them, it unpacks them
 	free := second.sending.TryLock()
 	direct.events = make([]leasedEvent, 0, len(claimed.events))
 	for i, err := range results {

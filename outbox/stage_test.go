@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -81,6 +82,9 @@ func TestRacingStagesKeepOrderAndStrandNothing(t *testing.T) {
 			if random.IntN(30) == 0 {
 				return ErrRejected
 			}
+			if message.Aggregate == "" {
+				return nil
+			}
 			assert.Equal(t, message.Aggregate+strconv.Itoa(next[message.Aggregate]), message.ID)
 			next[message.Aggregate]++
 			return nil
@@ -93,14 +97,16 @@ func TestRacingStagesKeepOrderAndStrandNothing(t *testing.T) {
 	defer stop()
 	for range 2 {
 		publisher := split(&scriptedPublisher{answer: queues}, &scriptedPublisher{answer: subscribers})
-		dispatcher := b.dispatcher(publisher, DispatcherConfig{BatchSize: 5, FirstBackoff: 1, MaxBackoff: 1})
+		dispatcher := b.dispatcher(publisher, DispatcherConfig{BatchSize: 12, FirstBackoff: 1, MaxBackoff: 1})
 		dispatchers.Go(func() { dispatcher.Run(ctx) })
 	}
-	for n := range each {
+	for n := 0; n < each; n += 5 {
 		b.append(event("a", n), event("b", n), event("c", n))
+		b.appendPacked(slices.Concat(run("a", n+1, 4), run("b", n+1, 4))...)
+		b.appendPacked(slices.Concat(run("c", n+1, 4), run("", n, 4))...)
 	}
 	require.Eventually(t, func() bool {
 		_, err := b.pool.Exec(ctx, `UPDATE outbox_events SET due_at = now() WHERE seq IN (SELECT seq FROM outbox_events WHERE due_at > now() FOR UPDATE SKIP LOCKED)`)
-		return err == nil && b.count(`SELECT count(*) FROM outbox_finished, unnest(event_ids)`) == 3*each
+		return err == nil && b.count(`SELECT count(*) FROM outbox_finished, unnest(event_ids)`) == 3*each+each/5*4
 	}, time.Minute, 20*time.Millisecond)
 }

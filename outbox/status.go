@@ -36,13 +36,17 @@ type Backlog struct {
 	OldestAgeSeconds float64 `json:"oldest_age_seconds"`
 }
 
+// sizeSQL is how many events a row holds.
+const sizeSQL = `coalesce(cardinality(seqs), 1)`
+
 // ReadBacklog counts exactly, so it takes time in proportion to the backlog.
 func ReadBacklog(ctx context.Context, pool *pgxpool.Pool) (Backlog, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (b Backlog, err error) {
 		// By the primary key: after a flood, the table itself is mostly empty pages.
 		tx.Queue(steadyPlansSQL)
 		err = tx.QueryRow(ctx, `
-			SELECT count(*) FILTER (WHERE status = 'PENDING'), count(*) FILTER (WHERE status = 'IN_FLIGHT'),
+			SELECT coalesce(sum(`+sizeSQL+`) FILTER (WHERE status = 'PENDING'), 0),
+			       coalesce(sum(`+sizeSQL+`) FILTER (WHERE status = 'IN_FLIGHT'), 0),
 			       count(*) FILTER (WHERE status = 'FAILED'),
 			       count(*) FILTER (WHERE status = 'DEAD') + (SELECT count(*) FROM outbox_parked WHERE NOT redriven),
 			       count(*) FILTER (WHERE queued),
@@ -58,7 +62,8 @@ func CountDue(ctx context.Context, pool *pgxpool.Pool, limit int) (int, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (due int, err error) {
 		tx.Queue(steadyPlansSQL)
 		err = tx.QueryRow(ctx, `
-			SELECT count(*) FROM (SELECT FROM outbox_events WHERE NOT queued AND due_at IS NOT NULL ORDER BY due_at LIMIT $1) due`, limit).Scan(&due)
+			SELECT least(coalesce(sum(size), 0), $1)
+			FROM (SELECT `+sizeSQL+` AS size FROM outbox_events WHERE NOT queued AND due_at IS NOT NULL ORDER BY due_at LIMIT $1) due`, limit).Scan(&due)
 		return due, err
 	}, readCommitted)
 }

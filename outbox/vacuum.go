@@ -43,7 +43,7 @@ func (v *vacuum) run(ctx context.Context) {
 		started := time.Now()
 		vacuumCtx, cancel := context.WithTimeout(ctx, vacuumTimeout)
 		// If this fails, or the role does not own the table, autovacuum does the work.
-		_, _ = v.pool.Exec(vacuumCtx, `VACUUM (SKIP_LOCKED, PROCESS_TOAST false) outbox_events`)
+		_, _ = v.pool.Exec(vacuumCtx, `VACUUM (SKIP_LOCKED) outbox_events`)
 		cancel()
 		pause(ctx, restPerVacuum*time.Since(started), nil)
 	}
