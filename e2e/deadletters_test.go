@@ -15,6 +15,7 @@ type listedLetter struct {
 	ID                         int
 	Consumer, Aggregate, Error string
 	Attempts, Waiting          int
+	EventID                    string `json:"event_id"`
 }
 
 // awaitLetters waits until `purchased outbox dead` lists this many.
@@ -78,14 +79,14 @@ func TestDeadEventHoldsBackOnlyItsUserUntilRedrivenOrSkipped(t *testing.T) {
 	s := newScene(t, noDispatcher)
 	s.fund("carol")
 	s.buy("alice", "bob")
-	s.Exec(`UPDATE outbox_events SET data = data || '}'`)
+	s.Exec(`UPDATE outbox_events SET data = data || '}' WHERE type = 'purchase.completed'`)
 	s.buy("alice", "alice", "bob", "carol")
 	dispatcher := s.Start(dispatcherOnly, "--outbox-max-attempts=2", "--outbox-first-backoff=10ms")
 
 	letters := s.awaitLetters(2)
 	for i, want := range []listedLetter{{Aggregate: "alice", Attempts: 2, Waiting: 2}, {Aggregate: "bob", Attempts: 2, Waiting: 1}} {
 		assert.Contains(t, letters[i].Error, "message rejected")
-		want.ID, want.Error = letters[i].ID, letters[i].Error
+		want.ID, want.EventID, want.Error = letters[i].ID, letters[i].EventID, letters[i].Error
 		assert.Equal(t, want, letters[i])
 	}
 	s.awaitRows(1, "mailbox")
@@ -95,6 +96,8 @@ func TestDeadEventHoldsBackOnlyItsUserUntilRedrivenOrSkipped(t *testing.T) {
 	s.actOnLetters("redrive", strconv.Itoa(letters[0].ID))
 	s.actOnLetters("skip", strconv.Itoa(letters[1].ID), "--reason", "beyond help")
 	s.awaitRows(5, "mailbox")
+	s.awaitRows(2, "effect_gaps WHERE skipped")
+	assert.Contains(t, s.shop.Get("/purchases/"+letters[1].EventID+"/trail").Body, `"state":"skipped"`)
 	assert.Len(t, s.shop.Mail("alice"), 3)
 	assert.Len(t, s.shop.Mail("bob"), 1, "the skipped event has no mail, and the one behind it has")
 	assert.Contains(t, dispatcher.Log(), "OUTBOX_DEAD_LETTER")

@@ -192,6 +192,19 @@ func TestRefusedEmailIsADeadLetterThatRedriveSends(t *testing.T) {
 	shop.await(`outbox_parked`, 0)
 }
 
+func TestSkippedEmailStaysSkippedInTheTrail(t *testing.T) {
+	t.Parallel()
+	shop := startEmailShop(t, "smtp")
+	shop.server.replies.Store("alice@example.com", &smtp.SMTPError{Code: 550, Message: "no such user"})
+	id := shop.buy()
+	shop.await(`outbox_parked`, 1)
+	shop.Post("/outbox/dead/all/skip", "", harness.Object{"reason": "she has left"}).Expect(http.StatusOK)
+	effect := shop.emailEffect(id)
+	assert.Equal(t, outbox.Abandoned, effect.Place)
+	assert.Equal(t, "she has left", effect.SkipReason)
+	assert.Nil(t, effect.AppliedAt)
+}
+
 func TestEmailSenderThatLostItsLeaseChangesNothing(t *testing.T) {
 	t.Parallel()
 	shop := startEmailShop(t, "smtp")

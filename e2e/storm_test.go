@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -57,8 +58,12 @@ var hazards = []hazard{
 	{"silence a database link", 4, func(s *storm, side int, _ *rand.Rand) func() { return silenceLink(s.toDatabase[side]) }},
 	{"silence a broker link", 5, func(s *storm, side int, _ *rand.Rand) func() { return silenceLink(s.toBroker[side]) }},
 	tornBatch, serializableNeighbour, lockedMailbox, openAnalyze, readOnlySpell,
+	{"wipe the broker's disk", 2, func(s *storm, _ int, _ *rand.Rand) func() { return s.wipeBroker() }},
+	{"purge our queues", 4, func(s *storm, _ int, _ *rand.Rand) func() { return s.emptyQueues() }},
+	{"fill a subscriber's queue", 4, func(s *storm, _ int, _ *rand.Rand) func() { return bindFullQueue(s.t, s.System) }},
 	{"freeze the broker", 3, func(s *storm, _ int, _ *rand.Rand) func() { return freezeProcesses(s.servers.RabbitMQ.PID()) }},
 	{"kill the broker", 2, func(s *storm, _ int, _ *rand.Rand) func() {
+		s.saveQueues()
 		require.NoError(s.t, s.servers.RabbitMQ.Kill())
 		return func() { require.NoError(s.t, s.servers.RabbitMQ.Start(s.t.Context())) }
 	}},
@@ -106,6 +111,49 @@ func silenceLink(link *testenv.Proxy) (resume func()) {
 	return link.Resume
 }
 
+// wipeBroker reads the tap first, as nothing promises a subscriber what its own queue has lost.
+func (s *storm) wipeBroker() (nothingToHeal func()) {
+	for _, link := range s.toBroker {
+		defer cutLink(link)()
+	}
+	s.load.Tap.Events()
+	s.servers.EmptyBroker(s.t)
+	s.load.Tap.Declare()
+	s.queuesSaved = false
+	return func() {}
+}
+
+// saveQueues comes before a kill of the broker, which would leave a new queue without a leader.
+func (s *storm) saveQueues() {
+	if s.queuesSaved {
+		return
+	}
+	harness.Await(s.t, "the queues are declared", func() (declared bool) {
+		s.OnBroker(func(channel *amqp.Channel) {
+			_, err := channel.QueueDeclarePassive(harness.SalesQueue, true, false, false, false, nil)
+			declared = err == nil
+		})
+		return declared
+	})
+	s.servers.SaveQueueNames(s.t)
+	s.queuesSaved = true
+}
+
+// emptyQueues purges them, and keeps discarding messages: our consumers leave a purge little to take.
+func (s *storm) emptyQueues() (stop func()) {
+	conn, err := amqp.Dial(s.AMQPURL)
+	require.NoError(s.t, err)
+	channel, err := conn.Channel()
+	require.NoError(s.t, err)
+	for _, queue := range ownQueues {
+		if _, err := channel.QueuePurge(queue, false); err == nil { // just after a wipe, there may be no queue
+			_, err = channel.Consume(queue, "", true, false, false, false, nil)
+			require.NoError(s.t, err)
+		}
+	}
+	return func() { _ = conn.Close() } // the broker may have been killed meanwhile
+}
+
 // A storm is two instances under load, each with its own links to the servers.
 type storm struct {
 	*harness.System
@@ -114,6 +162,7 @@ type storm struct {
 	instances            [2]*harness.Instance
 	toDatabase, toBroker [2]*testenv.Proxy
 	conflicts            []*harness.Trap
+	queuesSaved          bool
 	load                 *harness.Load
 }
 
@@ -154,8 +203,8 @@ func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPla
 	}
 	s.load = s.NewCrowd(s.instances[:]...).StartLoad(plan)
 	s.AwaitConsumers(harness.MailQueue, len(s.instances))
-	servers.SaveQueueNames(t)
 
+	var reader feedReader
 	began, random := time.Now(), rand.New(rand.NewPCG(plan.Seed, 0))
 	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 	for struck := 0; struck < len(deck); {
@@ -166,14 +215,16 @@ func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPla
 		}
 		s.strike(together, random)
 		struck += len(together)
+		reader.readOn(s.instances[0].Client)
 	}
 	s.load.AwaitPurchases(plan.Purchases)
 	lasted := time.Since(began).Round(time.Second)
 
 	s.load.Finish()
+	reader.requireComplete(t, s.System, s.instances[0].Client)
 	assert.Positive(t, s.load.Resends(), "no fault reached a client")
 	t.Logf("seed %d: %d faults over %d purchases in %v; %d requests and %d events were sent again",
-		plan.Seed, len(deck), s.load.Purchases(), lasted, s.load.Resends(), len(s.load.Tap.Events())-s.Count(`SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund')`))
+		plan.Seed, len(deck), s.load.Purchases(), lasted, s.load.Resends(), len(s.load.Tap.Events())-s.Count(`SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund') AND operation_id IS NULL`))
 }
 
 // canOverlap keeps two hazards off one instance's process.

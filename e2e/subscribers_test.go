@@ -16,6 +16,7 @@ const fullQueue = "test.full"
 // bindFullQueue adds a subscriber that refuses every event, and returns what takes it away.
 func bindFullQueue(t *testing.T, system *harness.System) (remove func()) {
 	system.OnBroker(func(channel *amqp.Channel) {
+		require.NoError(t, channel.ExchangeDeclare(harness.EventExchange, amqp.ExchangeTopic, true, false, false, false, nil))
 		_, err := channel.QueueDeclare(fullQueue, true, false, false, false, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
 		require.NoError(t, err)
 		require.NoError(t, channel.QueueBind(fullQueue, "#", harness.EventExchange, false, nil))

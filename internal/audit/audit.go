@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/notifier"
 )
 
@@ -103,7 +104,7 @@ func examine(ctx context.Context, snapshot pgx.Tx, options Options) (report Repo
 	if err != nil {
 		return Report{}, err
 	}
-	for _, check := range slices.Concat(ledgerChecks, effectChecks, campaignChecks) {
+	for _, check := range slices.Concat(ledgerChecks, effectChecks, markerChecks(effects.All), campaignChecks) {
 		result, err := check.run(ctx, snapshot, options.Limit)
 		if err != nil {
 			return Report{}, fmt.Errorf("check %s: %w", check.name, err)

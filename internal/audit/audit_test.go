@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 func (s *smallShop) checkpoint() (restore func()) {
 	var sql strings.Builder
 	for table := range strings.FieldsSeq(`catalogue stock unfolded_sales wallets inventory ledger outcomes mailbox sales_daily
-		outbox_events outbox_finished outbox_handled outbox_parked`) {
+		outbox_events outbox_finished outbox_handled outbox_parked effect_gaps effect_pruned`) {
 		s.exec(fmt.Sprintf(`CREATE TABLE saved_%[1]s AS TABLE %[1]s`, table))
 		fmt.Fprintf(&sql, `DELETE FROM %[1]s; INSERT INTO %[1]s OVERRIDING SYSTEM VALUE TABLE saved_%[1]s;`, table)
 	}
@@ -65,12 +65,16 @@ func TestEachKindOfDamageIsNamed(t *testing.T) {
 		{`UPDATE mailbox SET user_id = 'eve' WHERE user_id = 'bob'`, found{"mail_missing": 1, "mail_phantom": 1}},
 		{`INSERT INTO mailbox (mail_id, created_at, purchase_id, user_id, subject, body)
 		  VALUES (gen_random_uuid(), now(), ` + bobsEvent + `::uuid, 'bob', '', '')`, found{"mail_phantom": 1}},
-		{`INSERT INTO outbox_handled (consumer, event_id) VALUES ('mail', 'x'), ('sales', gen_random_uuid())`, found{"marker_phantom": 2}},
+		{`INSERT INTO outbox_handled (consumer, event_id, fence) VALUES ('mail', 'x', NULL), ('sales', gen_random_uuid(), NULL)`, found{"marker_phantom": 2}},
 		{`UPDATE sales_daily SET revenue = revenue + 1 WHERE item_id = 'egg'`, found{"sales_counter": 1}},
 		{`UPDATE sales_daily SET refunds = 0 WHERE item_id = ''`, found{"sales_counter": 1}},
 		{`UPDATE sales_daily SET day = day - 1 WHERE item_id = 'egg'`, found{"sales_counter": 2}},
 		// A refund on a later day still counts on the day of its purchase.
 		{`UPDATE ledger SET created_at = created_at + interval '2 days' WHERE kind = 'refund'`, found{}},
+
+		{prune, found{}},
+		{prune + dropMail, found{"mail_missing": 1}},
+		{lose + prune + `INSERT INTO effect_gaps SELECT unnest('{mail,sales}'::text[]), ` + bobsEvent + `::uuid`, lost},
 
 		{lose, lost},
 		{lose + finished("PUBLISHED", "59 minutes"), found{}},

@@ -1,6 +1,9 @@
 package audit
 
 import (
+	"fmt"
+
+	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/metrics"
 	"github.com/purchased/purchased/notifier"
 )
@@ -18,22 +21,32 @@ const transitBeganSQL = `now() - (current_setting('audit.transit_microseconds') 
 // would only queue a second copy behind the first.
 const underwaySQL = `(
 SELECT event_id, bool_or(consumer IN ('', ` + mailSQL + `)) AS to_mail, bool_or(consumer IN ('', ` + salesSQL + `)) AS to_sales
-FROM (SELECT event_id, '' AS consumer FROM outbox_events
+FROM (SELECT unnest(coalesce(event_ids, ARRAY[event_id])) AS event_id, '' AS consumer FROM outbox_events
       UNION ALL
       SELECT unnest(event_ids), '' FROM outbox_finished WHERE status = 'PUBLISHED' AND finished_at > ` + transitBeganSQL + `
       UNION ALL
       SELECT event_id, consumer FROM outbox_parked) events
 GROUP BY event_id)`
 
+// markedSQL holds for an entry if a consumer has handled its event: the marker,
+// joined under the given name, is there or was pruned.
+func markedSQL(consumer, marker string) string {
+	return `(` + marker + `.event_id IS NOT NULL OR coalesce(
+        entry.entry_id <= (SELECT through FROM effect_pruned WHERE effect = ` + consumer + ` ORDER BY through DESC LIMIT 1)
+        AND entry.entry_id NOT IN (SELECT entry_id FROM effect_gaps WHERE effect = ` + consumer + `), false))`
+}
+
+var mailMarkedSQL, saleMarkedSQL = markedSQL(mailSQL, "mail"), markedSQL(salesSQL, "sale")
+
 // tradesSQL is every purchase and refund, with what became of its event. Each
 // join is on a unique key, so the planner drops those that a query does not use.
-const tradesSQL = `(
+var tradesSQL = `(
 SELECT entry.*,
        mailbox.mail_id IS NOT NULL AS has_mail,
-       mail.event_id IS NOT NULL AS mail_marked,
-       sale.event_id IS NOT NULL AS sale_marked,
-       mailbox.mail_id IS NULL AND mail.event_id IS NULL AND underway.to_mail IS NOT TRUE AS mail_lost,
-       sale.event_id IS NULL AND underway.to_sales IS NOT TRUE AS sale_lost
+       ` + mailMarkedSQL + ` AS mail_marked,
+       ` + saleMarkedSQL + ` AS sale_marked,
+       mailbox.mail_id IS NULL AND NOT ` + mailMarkedSQL + ` AND underway.to_mail IS NOT TRUE AS mail_lost,
+       NOT ` + saleMarkedSQL + ` AND underway.to_sales IS NOT TRUE AS sale_lost
 FROM ledger entry
 LEFT JOIN mailbox ON mailbox.user_id = entry.user_id AND mailbox.mail_id = entry_id
 LEFT JOIN outbox_handled mail ON mail.consumer = ` + mailSQL + ` AND mail.event_id = entry_id::text
@@ -96,7 +109,7 @@ var effectChecks = []check{
 		SELECT kind || ' ' || entry_id, concat('the sales consumer has no marker for it', skipped)
 		FROM ` + tradesSQL + ` trade` + skipsSQL + ` WHERE sale_lost`},
 
-	// Rewards pass through the sales queue too. Their ids are version 5 UUIDs.
+	// In format 1, rewards passed through the sales queue too. Their ids are version 5 UUIDs.
 	{"marker_phantom", `
 		SELECT 'event ' || to_json(event_id), format('the %s consumer handled it, and it is no purchase or refund', consumer)
 		FROM outbox_handled
@@ -117,4 +130,22 @@ var effectChecks = []check{
 		UNION ALL
 		SELECT 'letter ' || seq, format('the %s consumer parked event %s: %s', consumer, to_json(event_id), to_json(last_error))
 		FROM outbox_parked WHERE NOT redriven OR parked_at < ` + transitBeganSQL},
+}
+
+// markerChecks covers each effect inside the database that has no checks of its own above.
+func markerChecks(all []effects.Effect) (checks []check) {
+	for _, effect := range all {
+		if effect.Outside() || effect.Name == notifier.MailConsumer || effect.Name == metrics.SalesConsumer {
+			continue
+		}
+		name := `'` + effect.Name + `'`
+		checks = append(checks, check{effect.Name + "_missing", fmt.Sprintf(`
+			SELECT kind || ' ' || entry_id, 'the consumer has no marker for it'
+			FROM ledger entry
+			LEFT JOIN outbox_handled marker ON consumer = %[1]s AND marker.event_id = entry_id::text
+			LEFT JOIN %[2]s underway ON underway.event_id = entry_id::text
+			WHERE operation_id IS NULL AND kind::text = ANY(string_to_array(btrim('%[3]s', '[]'), ' ')) AND NOT %[4]s AND underway.event_id IS NULL`,
+			name, underwaySQL, effect.Kinds(), markedSQL(name, "marker"))})
+	}
+	return checks
 }

@@ -129,6 +129,8 @@ const (
 	dropSaleMarker = `DELETE FROM outbox_handled WHERE consumer = 'sales' AND event_id = ` + bobsEvent + `;`
 	uncount        = `DELETE FROM sales_daily WHERE item_id = 'egg';
 		UPDATE sales_daily SET purchases = purchases - 1, units = units - 2, revenue = revenue - 20 WHERE item_id = '';`
+	prune = `DELETE FROM outbox_handled;
+		INSERT INTO effect_pruned SELECT unnest('{mail,sales}'::text[]), (SELECT entry_id FROM ledger ORDER BY entry_id DESC LIMIT 1), now();`
 	lose = dropMail + dropMailMarker + dropSaleMarker + uncount
 )
 

@@ -66,7 +66,11 @@ func TestRepairsAtOnceSendEachEventOnceInLedgerOrder(t *testing.T) {
 		group.Go(func() { shop.submit("alice", purchase.Buy{{Item: "potion", Quantity: 1}}) })
 	}
 	group.Wait()
-	const eventsSQL = `SELECT concat_ws(' ', event_id, type, aggregate, occurred_at, data) FROM outbox_events WHERE type LIKE 'purchase.%' ORDER BY seq`
+	const eventsSQL = `
+		SELECT concat_ws(' ', event_id, type, aggregate, occurred_at, data) FROM (
+			SELECT seq, event_id, type, aggregate, occurred_at, data FROM outbox_events WHERE seqs IS NULL
+			UNION ALL SELECT packed.* FROM outbox_events, unnest(seqs, event_ids, types, aggregates, times, datas) packed) events
+		WHERE type = 'purchase.completed' ORDER BY seq`
 	original := shop.texts(eventsSQL)
 	shop.exec(`DELETE FROM outbox_events`)
 

@@ -36,6 +36,9 @@ func (c *outboxStatusCommand) Run(ctx context.Context, env *Env) error {
 		oldest := time.Duration(backlog.OldestAgeSeconds * float64(time.Second)).Round(time.Millisecond)
 		fmt.Fprintf(out, "pending    %d\nin flight  %d\nfailed     %d\ndead       %d\noldest     %v\n",
 			backlog.Pending, backlog.InFlight, backlog.Failed, backlog.Dead, oldest)
+		if backlog.ForSubscribers > 0 {
+			fmt.Fprintf(out, "Of these, %d have reached our own queues, and wait only for subscribers.\n", backlog.ForSubscribers)
+		}
 	})
 }
 

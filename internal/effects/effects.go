@@ -5,6 +5,7 @@ package effects
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -26,7 +27,8 @@ type Effect struct {
 	Name string
 	// Label and Done make a sentence for staff: "Mail delivered to the mailbox".
 	Label, Done string
-	Types       []string
+	// Types cannot include reward.granted, which only some campaigns publish.
+	Types []string
 
 	// Handler is for an effect inside the database.
 	Handler func(Setup) outbox.Handler
@@ -53,6 +55,16 @@ func (e Effect) Queue() string { return Queue(e.Name) }
 // Queue is the queue of the effect with this name.
 func Queue(name string) string { return "purchased." + name }
 
+// Kinds is the kinds of operation that are owed the effect.
+func (e Effect) Kinds() []purchase.Kind {
+	kinds := []purchase.Kind{
+		purchase.KindPurchase, purchase.KindRefund, purchase.KindCredit, purchase.KindDebit, purchase.KindConsumption, purchase.KindOperation,
+	}
+	return slices.DeleteFunc(kinds, func(kind purchase.Kind) bool {
+		return !slices.Contains(e.Types, (&purchase.Operation{Kind: kind}).EventType())
+	})
+}
+
 // Outside reports whether the effect is made outside the database.
 func (e Effect) Outside() bool { return e.Sender != nil }
 
@@ -68,18 +80,31 @@ type Worker struct {
 // Workers returns a worker for each effect that is turned on.
 func Workers(setup Setup) (workers []Worker) {
 	for _, effect := range All {
-		w := Worker{Effect: effect}
-		if !effect.Outside() {
-			w.Consumer = &outbox.Consumer{Handle: effect.Handler(setup)}
-		} else if w.Sending = effect.Sender(setup); w.Sending != nil {
-			w.Consumer = &w.Sending.Consumer
-		} else {
-			continue
+		if w, on := effect.worker(setup); on {
+			workers = append(workers, w)
 		}
-		w.Consumer.Name, w.Consumer.Pool, w.Consumer.Logger = effect.Name, setup.Pool, setup.Logger
-		workers = append(workers, w)
 	}
 	return workers
+}
+
+func (e Effect) worker(setup Setup) (w Worker, on bool) {
+	if w.Effect = e; !e.Outside() {
+		w.Consumer = &outbox.Consumer{Handle: e.Handler(setup)}
+	} else if w.Sending = e.Sender(setup); w.Sending != nil {
+		w.Consumer = &w.Sending.Consumer
+	} else {
+		return w, false
+	}
+	w.Consumer.Name, w.Consumer.Pool, w.Consumer.Logger, w.Consumer.Screen = e.Name, setup.Pool, setup.Logger, e.screen
+	return w, true
+}
+
+// Apply hands the worker events that did not come from its queue, and returns how many had an effect.
+func (w Worker) Apply(ctx context.Context, events []outbox.Event) (int, error) {
+	if w.Sending != nil {
+		return w.Sending.Apply(ctx, events)
+	}
+	return w.Consumer.Apply(ctx, events)
 }
 
 // Run works until ctx ends.

@@ -3,10 +3,12 @@ package effects
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/outbox"
@@ -27,11 +29,39 @@ func Follow(ctx context.Context, pool *pgxpool.Pool, event outbox.Event) (outbox
 		}
 	}
 	journey, err := outbox.Follow(ctx, pool, event.Aggregate, event.ID, consumers, senders...)
+	if err != nil {
+		return journey, err
+	}
+	for _, name := range slices.Concat(consumers, senders) {
+		if !slices.ContainsFunc(journey.Effects, func(found outbox.Effect) bool { return found.Consumer == name }) {
+			if journey.Effects, err = byName[name].appendIfPruned(ctx, pool, event, journey.Effects); err != nil {
+				return journey, err
+			}
+		}
+	}
 	for i := range journey.Effects {
 		found := &journey.Effects[i]
 		found.Error = byName[found.Consumer].explain(found)
 	}
-	return journey, err
+	return journey, nil
+}
+
+const appliedBySQL = `
+SELECT (SELECT applied_by FROM effect_pruned WHERE effect = $1 AND through >= id ORDER BY through LIMIT 1)
+FROM (SELECT $2::uuid AS id) asked, effect_progress WHERE effect = $1 AND NOT $3::timestamptz <@ off AND ` + prunedSQL
+
+// appendIfPruned adds the effect if its marker was pruned. All that is left of the time is a bound.
+func (e Effect) appendIfPruned(ctx context.Context, pool *pgxpool.Pool, event outbox.Event, effects []outbox.Effect) ([]outbox.Effect, error) {
+	found := outbox.Effect{EventID: event.ID, Consumer: e.Name, Place: outbox.Applied}
+	switch err := pool.QueryRow(ctx, appliedBySQL, e.Name, event.ID, event.Time).Scan(&found.AppliedAt); {
+	case errors.Is(err, pgx.ErrNoRows):
+		return effects, nil
+	case err != nil:
+		return nil, err
+	case e.Outside(): // what was sent has a marker of its own, which stays
+		found.Place, found.AppliedAt = outbox.Unwanted, nil
+	}
+	return append(effects, found), nil
 }
 
 func (e Effect) explain(found *outbox.Effect) string {

@@ -12,7 +12,7 @@ import (
 )
 
 // addStatus adds the monitor, with the checks that this process's roles allow.
-func (s *Service) addStatus(workers []effects.Worker, inspector *rabbitmq.Inspector) {
+func (s *Service) addStatus(reconcilers []*effects.Reconciler, inspector *rabbitmq.Inspector) {
 	totals := &s.observers.telemetry.Totals
 	checks := []status.Check{
 		status.Database(s.writes), status.Outbox(s.pool), status.Campaigns(s.pool),
@@ -27,13 +27,17 @@ func (s *Service) addStatus(workers []effects.Worker, inspector *rabbitmq.Inspec
 	}
 	// A process with only the api role need not be able to reach the broker.
 	if s.config.runs(RoleDispatcher) || s.config.runs(RoleConsumers) {
-		checks = append(checks, status.Broker(inspector, workers[0].Queue()))
-		for _, w := range workers {
-			checks = append(checks, status.Consumed(inspector, w.Queue()))
+		checks = append(checks, status.Broker(inspector, reconcilers[0].Effect().Queue()))
+		for _, reconciler := range reconcilers {
+			checks = append(checks, status.Consumed(inspector, reconciler.Effect().Queue()))
 		}
+	}
+	for _, reconciler := range reconcilers {
+		checks = append(checks, status.Consumer(reconciler))
 	}
 	host, _ := os.Hostname() // only a label
 	s.status = status.NewMonitor(s.pool, fmt.Sprintf("%s (process %d)", host, os.Getpid()), checks...)
+	s.observers.telemetry.WatchLags(reconcilers)
 	s.observers.telemetry.WatchStatus(s.status)
 	s.workers = append(s.workers, func(ctx context.Context) {
 		defer inspector.Close()

@@ -2,7 +2,9 @@ package service
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/purchased/purchased/internal/effects"
@@ -19,6 +21,9 @@ const flushTimeout = 3 * time.Second
 type observers struct {
 	telemetry *telemetry.Telemetry
 	tracing   *telemetry.Tracing // nil unless configured
+	log       *slog.Logger
+
+	foreignLogged atomic.Int64 // in tens of seconds
 }
 
 func (s *Service) newObservers(ctx context.Context) (*observers, error) {
@@ -26,9 +31,8 @@ func (s *Service) newObservers(ctx context.Context) (*observers, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.workers = append(s.workers, telemetry.NewLagWatch(meters, s.pool, s.config.Email.SMTPURL != "").Run)
 	tracing, err := telemetry.NewTracing(ctx, s.build.Version, s.log)
-	return &observers{telemetry: meters, tracing: tracing}, err
+	return &observers{telemetry: meters, tracing: tracing, log: s.log}, err
 }
 
 func (o *observers) traceRequests(handler http.Handler) http.Handler {
@@ -54,6 +58,11 @@ func (o *observers) published(ctx context.Context, publications []outbox.Publica
 
 func (o *observers) consumed(ctx context.Context, batch outbox.Batch) {
 	o.telemetry.Consumed(ctx, batch)
+	// A shared virtual host brings such a batch many times a second.
+	if now := time.Now().Unix() / 10; len(batch.Foreign) > 0 && o.foreignLogged.Swap(now) != now {
+		o.log.WarnContext(ctx, "dropped events that this database did not commit; does another shop use this virtual host, or was the database restored?",
+			"code", "FOREIGN_EVENTS", "consumer", batch.Consumer, "event", batch.Foreign[0].ID)
+	}
 	if o.tracing != nil {
 		o.tracing.Consumed(effects.Queue(batch.Consumer), batch)
 	}

@@ -3,8 +3,11 @@ package service
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/purchased/purchased/internal/database"
 	"github.com/purchased/purchased/internal/effects"
+	"github.com/purchased/purchased/internal/feed"
 	"github.com/purchased/purchased/notifier"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/outbox/rabbitmq"
@@ -14,6 +17,9 @@ import (
 
 // Exchange is where every event is published.
 const Exchange = "purchased.events"
+
+// An event is in the feed this long after its commit, at most.
+const feedInterval = 250 * time.Millisecond
 
 // addPipeline adds the way from the outbox, through the broker, to the effects.
 func (s *Service) addPipeline() error {
@@ -35,20 +41,31 @@ func (s *Service) addPipeline() error {
 	if err != nil {
 		return fmt.Errorf("PURCHASED_AMQP_URL: %w", err)
 	}
-	s.addStatus(workers, broker.Inspector())
-	if s.config.runs(RoleConsumers) {
-		for _, w := range workers {
-			w.Consumer.Source, w.Consumer.Observe = broker.Source(w.Queue()), s.observers.consumed
-			if w.Name == notifier.EmailConsumer {
-				w.Sending.ObserveTry = s.observers.emailed
-			}
-			s.observers.telemetry.Consumed(context.Background(), outbox.Batch{Consumer: w.Name})
-			s.workers = append(s.workers, w.Run)
+	inspector := broker.Inspector()
+	var reconcilers []*effects.Reconciler
+	for _, w := range workers {
+		// Every process measures the lag, so that one can report a consumer that is not running.
+		reconciler := effects.NewReconciler(w.Effect, s.pool, s.config.OutboxRetention)
+		reconcilers = append(reconcilers, reconciler)
+		s.repeat("check the "+w.Name+" effect", func(ctx context.Context) (bool, error) {
+			return reconciler.Step(database.WithShare(ctx, "reconcilers"))
+		})
+		if s.config.runs(RoleConsumers) {
+			s.addConsumer(w, broker)
+			reconciler.RepairWith(w, inspector.Inspect, s.observers.telemetry.Repaired)
 		}
 	}
+	s.addStatus(reconcilers, inspector)
+	s.repeat("number the feed", func(ctx context.Context) (bool, error) {
+		more, err := feed.Number(ctx, s.pool)
+		if !more && err == nil {
+			rest(ctx, feedInterval)
+		}
+		return true, err
+	})
 	if s.config.runs(RoleDispatcher) {
 		config, publisher := s.config.dispatcher(), broker.Publisher()
-		config.Logger, config.Observe = s.log, s.observers.published
+		config.Source, config.Logger, config.Observe = feed.Source, s.log, s.observers.published
 		if s.dispatcher, err = outbox.NewDispatcher(s.pool, publisher, config); err != nil {
 			return err
 		}
@@ -58,6 +75,15 @@ func (s *Service) addPipeline() error {
 		})
 	}
 	return nil
+}
+
+func (s *Service) addConsumer(w effects.Worker, broker *rabbitmq.Broker) {
+	w.Consumer.Source, w.Consumer.Observe = broker.Source(w.Queue()), s.observers.consumed
+	if w.Name == notifier.EmailConsumer {
+		w.Sending.ObserveTry = s.observers.emailed
+	}
+	s.observers.telemetry.Consumed(context.Background(), outbox.Batch{Consumer: w.Name})
+	s.workers = append(s.workers, w.Run)
 }
 
 func (s *Service) attempted(ctx context.Context, requests []purchase.Request, attempt txretry.Attempt) {

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/internal/database"
+	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/outbox"
 )
 
@@ -55,6 +56,17 @@ func Outbox(pool *pgxpool.Pool) Check {
 			}
 		}
 		return problems, err
+	}}
+}
+
+// Consumer checks that an effect's consumer keeps up with what is published.
+func Consumer(reconciler *effects.Reconciler) Check {
+	return Check{Code: ConsumerBehind, Find: func(context.Context) ([]Problem, error) {
+		lag, err := reconciler.Lag()
+		if lag.Consumer < Late {
+			return nil, err
+		}
+		return []Problem{Problemf(ConsumerBehind, "The %s consumer is %v behind: it is stopped, blocked or slow.", reconciler.Effect().Name, seconds(lag.Consumer))}, nil
 	}}
 }
 

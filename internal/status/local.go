@@ -27,17 +27,6 @@ func Consumed(inspector *rabbitmq.Inspector, queue string) Check {
 	}}
 }
 
-// Lags checks how far behind each consumer is.
-func Lags(name string, lag func() (time.Duration, error)) Check {
-	return Check{Code: ConsumerBehind, Find: func(context.Context) ([]Problem, error) {
-		behind, err := lag()
-		if behind < Late {
-			return nil, err
-		}
-		return []Problem{Problemf(ConsumerBehind, "The %s consumer is %v behind: it is stopped, blocked or slow.", name, seconds(behind))}, err
-	}}
-}
-
 // Purchases checks that this instance does not fail most purchases. It reads running totals.
 func Purchases(answered, failed func() int64) Check {
 	answers, failures := rise(answered, Late), rise(failed, Late)

@@ -34,10 +34,10 @@ type Telemetry struct {
 	// Totals are for the status, which cannot afford to gather every metric.
 	Totals struct{ Purchases, FailedPurchases, Foreign atomic.Int64 }
 
-	attempts, published, applied, duplicates, foreign, emails metric.Int64Counter
-	groupSize                                                 metric.Int64Histogram
-	effectLatency, requestDuration                            metric.Float64Histogram
-	requestLabels                                             sync.Map // by requestKind: building them costs more than recording
+	attempts, published, applied, duplicates, foreign, repaired, emails metric.Int64Counter
+	groupSize                                                           metric.Int64Histogram
+	effectLatency, requestDuration                                      metric.Float64Histogram
+	requestLabels                                                       sync.Map // by requestKind: building them costs more than recording
 }
 
 // NewTelemetry sets up the metrics, with outbox gauges read from backlog.
@@ -66,6 +66,7 @@ func NewTelemetry(backlog *BacklogSampler) (*Telemetry, error) {
 	t.applied = counter("consumer.effects.applied", "Events whose effect was applied, by consumer.")
 	t.duplicates = counter("consumer.duplicates.dropped", "Deliveries of events that had been applied already, by consumer.")
 	t.foreign = counter("consumer.foreign.dropped", "Deliveries of events that this database did not commit, by consumer.")
+	t.repaired = counter("consumer.effects.repaired", "Effects that were made from the ledger because the broker lost their events, by consumer.")
 	t.emails = counter("email.tries", "Tries at sending an e-mail receipt, by outcome.")
 	t.effectLatency = seconds("consumer.effect.latency", "From an event's transaction to the commit of its effect.")
 	t.requestDuration = seconds("http.server.request.duration", "Time to answer an HTTP request.")
@@ -142,11 +143,17 @@ func (t *Telemetry) Consumed(ctx context.Context, batch outbox.Batch) {
 	t.applied.Add(ctx, int64(len(batch.Applied)), consumer)
 	t.duplicates.Add(ctx, int64(batch.Duplicates), consumer)
 	t.Totals.Foreign.Add(int64(len(batch.Foreign)))
+	t.repaired.Add(ctx, 0, consumer)
 	t.foreign.Add(ctx, int64(len(batch.Foreign)), consumer)
 	now, options := time.Now(), []metric.RecordOption{consumer}
 	for i := range batch.Applied {
 		t.effectLatency.Record(ctx, max(now.Sub(batch.Applied[i].Time), 0).Seconds(), options...)
 	}
+}
+
+// Repaired counts effects that were made from the ledger.
+func (t *Telemetry) Repaired(ctx context.Context, consumer string, effects int) {
+	t.repaired.Add(ctx, int64(effects), labelled("consumer", consumer))
 }
 
 // Emailed counts a try at sending a receipt.
