@@ -638,6 +638,26 @@ paths:
                   - {$ref: '#/components/schemas/Page'}
                   - properties: {data: {type: array, items: {$ref: '#/components/schemas/Failure'}}}
         default: {$ref: '#/components/responses/Problem'}
+  /events:
+    get:
+      summary: Every operation's event, oldest first
+      description: Following next_cursor gives every event once, and each user's in order. At the end the page is short or empty; ask again later with its cursor.
+      security: [{service: []}, {operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, items: {$ref: '#/components/schemas/FeedEvent'}}
+                  next_cursor: {type: string}
+        default: {$ref: '#/components/responses/Problem'}
   /status:
     get:
       summary: What is wrong with the shop, as of a few seconds ago
@@ -1278,6 +1298,19 @@ components:
         user_id: {$ref: '#/components/schemas/ID'}
         code: {type: string}
         detail: {type: string}
+    FeedEvent:
+      description: A CloudEvent, with the id that it has on the exchange.
+      type: object
+      required: [specversion, id, source, type, subject, time, data]
+      properties:
+        specversion: {type: string}
+        id: {$ref: '#/components/schemas/UUID'}
+        source: {type: string}
+        type: {type: string, enum: [purchase.completed, purchase.refunded, reward.granted, operation.committed]}
+        subject: {type: string, description: The user's id.}
+        time: {$ref: '#/components/schemas/Time'}
+        datacontenttype: {type: string}
+        data: {type: object}
     Status:
       type: object
       required: [ok, problems]

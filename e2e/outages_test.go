@@ -71,7 +71,7 @@ func TestOnPrivateServers(t *testing.T) {
 	}{
 		{"database outage gives 503 and drains unaided", databaseOutage},
 		{"memory alarm stops neither purchases nor shutdown", memoryAlarm},
-		{"audit repairs what an emptied broker lost", emptiedBroker},
+		{"what an emptied broker lost comes back unaided", emptiedBroker},
 		{"broker killed repeatedly under load keeps counts exact", brokerKills},
 		{"short storm", shortStorm},
 	} {
@@ -125,17 +125,16 @@ func emptiedBroker(t *testing.T, servers harness.PrivateServers) {
 	s := sceneOn(t, servers.System(t), noConsumers)
 	s.buy("alice", "bob", "alice")
 	s.awaitRows(0, "outbox_events")
+	s.crowd.Tap.Events() // nothing promises a subscriber what its own queue loses
 	servers.EmptyBroker(t)
 	s.crowd.Tap.Declare()
-	s.Start(consumersOnly)
-	s.AwaitConsumers(harness.SalesQueue, 1)
 
 	audit := s.Audit()
 	assert.Equal(t, 1, audit.ExitCode, audit.Stderr)
 	for _, bought := range harness.List[harness.Mail](s.shop.Client, "/users/alice/purchases") {
 		assert.Contains(t, audit.Stdout, bought.PurchaseID)
 	}
-	s.Audit("--repair")
+	s.Start(consumersOnly)
 	s.crowd.Verify()
 	s.RequireCleanAudit()
 }

@@ -44,7 +44,7 @@ func (b *book) save(tx *txretry.Tx) error {
 	b.saveEntries(tx)
 	b.saveStock(tx)
 	tx.Queue(`INSERT INTO ledger_commits (first_entry, last_entry) VALUES ($1, $2)`, b.operations[0].ID, b.operations[len(b.operations)-1].LastEntry())
-	return outbox.Append(tx, b.events...)
+	return outbox.AppendPacked(tx, b.events...)
 }
 
 func (b *book) saveOutcomes(tx *txretry.Tx) {

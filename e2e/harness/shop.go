@@ -136,6 +136,8 @@ func (s *System) AwaitEffects() {
 			SELECT (SELECT count(*) FROM outbox_events) + (
 				SELECT count(*) FROM ledger, unnest('{mail,sales}'::text[]) AS name
 				WHERE kind IN ('purchase', 'refund') AND operation_id IS NULL
-				  AND NOT EXISTS (SELECT FROM outbox_handled WHERE consumer = name AND event_id = entry_id::text))`) == 0
+				  AND NOT EXISTS (SELECT FROM outbox_handled WHERE consumer = name AND event_id = entry_id::text)
+				  AND (NOT EXISTS (SELECT FROM effect_pruned WHERE effect = name AND through >= entry_id)
+				       OR EXISTS (SELECT FROM effect_gaps gap WHERE effect = name AND gap.entry_id = ledger.entry_id)))`) == 0
 	})
 }

@@ -61,6 +61,7 @@ func New(config Config) http.Handler {
 		a.historyRoutes()
 		a.outboxRoutes()
 		a.statusRoutes()
+		a.eventRoutes()
 		a.financeRoutes()
 		a.contactRoutes()
 		a.campaignRoutes()

@@ -29,18 +29,7 @@ type Page[T any] struct {
 // writePage answers with one page of a list. Fetch continues from a key, the zero
 // key being the start, and keyOf is the key to continue from after an element.
 func writePage[T any, K comparable](c echo.Context, fetch func(ctx context.Context, from K, limit int) ([]T, error), keyOf func(T) K, filters ...string) error {
-	parameters, err := query(c, append(filters, "limit", "cursor")...)
-	if err != nil {
-		return err
-	}
-	limit := defaultPageSize
-	if text := parameters.Get("limit"); text != "" {
-		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxPageSize {
-			return problem.Invalidf("limit must be a whole number from 1 to %d", maxPageSize)
-		}
-	}
-	list := listName(c.Request().URL.Path, parameters, filters)
-	from, err := decodeCursor[K](list, parameters.Get("cursor"))
+	list, from, limit, err := readPageRequest[K](c, filters...)
 	if err != nil {
 		return err
 	}
@@ -58,6 +47,23 @@ func writePage[T any, K comparable](c echo.Context, fetch func(ctx context.Conte
 		page = Page[T]{Data: found[:limit], NextCursor: &cursor}
 	}
 	return writeJSON(c, http.StatusOK, page)
+}
+
+// readPageRequest returns the list's name, the key to continue from and the size of the page.
+func readPageRequest[K any](c echo.Context, filters ...string) (list string, from K, limit int, err error) {
+	parameters, err := query(c, append(filters, "limit", "cursor")...)
+	if err != nil {
+		return "", from, 0, err
+	}
+	limit = defaultPageSize
+	if text := parameters.Get("limit"); text != "" {
+		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxPageSize {
+			return "", from, 0, problem.Invalidf("limit must be a whole number from 1 to %d", maxPageSize)
+		}
+	}
+	list = listName(c.Request().URL.Path, parameters, filters)
+	from, err = decodeCursor[K](list, parameters.Get("cursor"))
+	return list, from, limit, err
 }
 
 // listName tells lists apart: another filter makes another list.

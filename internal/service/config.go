@@ -91,7 +91,7 @@ func (c *Config) writeConnections() int32 {
 
 func (c *Config) dispatcher() outbox.DispatcherConfig {
 	return outbox.DispatcherConfig{
-		Source: "/purchased", Lease: c.OutboxLease, PublishTimeout: c.OutboxPublishTimeout,
+		Lease: c.OutboxLease, PublishTimeout: c.OutboxPublishTimeout,
 		MaxAttempts: c.OutboxMaxAttempts, FirstBackoff: c.OutboxFirstBackoff, MaxBackoff: c.OutboxMaxBackoff,
 	}
 }
