@@ -3,6 +3,7 @@ package campaign_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -147,7 +148,7 @@ func TestClaimAllHasOneOutcomeForItsKey(t *testing.T) {
 	replay, err := f.ClaimAll(ctx, user, "key")
 	require.NoError(t, err)
 	firsts := 0
-	for _, answer := range append(answers, replay) {
+	for _, answer := range slices.Concat(answers, []campaign.Claims{replay}) {
 		if want.Replayed = answer.Replayed; !answer.Replayed {
 			firsts++
 		}

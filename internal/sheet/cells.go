@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+	"golang.org/x/text/width"
 )
 
 var (
@@ -70,7 +71,7 @@ func Whole(cell string) (int64, error) {
 		return number, nil
 	}
 	var digits string
-	if parts := formattedWhole.FindStringSubmatch(cell); parts != nil {
+	if parts := formattedWhole.FindStringSubmatch(width.Fold.String(cell)); parts != nil {
 		digits = strings.Map(func(c rune) rune {
 			if c == '-' || unicode.IsDigit(c) {
 				return c

@@ -51,7 +51,7 @@ func TestOtherApostrophesAreKept(t *testing.T) {
 
 func TestWholeNumbersAreNeverGuessed(t *testing.T) {
 	for cell, want := range map[string]int64{
-		"5": 5, "-5": -5, "5.0": 5, "5,00": 5, "1 000": 1000, "1\u202f000": 1000, "1'000": 1000,
+		"5": 5, "-5": -5, "１５": 15, "5.0": 5, "5,00": 5, "1 000": 1000, "1\u202f000": 1000, "1'000": 1000,
 		"1,000,000": 1e6, "1.000.000": 1e6, "1,000.00": 1000, "1.000,00": 1000,
 	} {
 		got, err := sheet.Whole(cell)
