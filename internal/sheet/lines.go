@@ -60,11 +60,4 @@ func (l *lines) peek(offset int) (string, bool) {
 	return l.ahead[offset], true
 }
 
-func (l *lines) skip(count int) {
-	l.number += count
-	if count == len(l.ahead) {
-		l.ahead = l.ahead[:0]
-	} else {
-		l.ahead = l.ahead[count:]
-	}
-}
+func (l *lines) skip(count int) { l.number, l.ahead = l.number+count, l.ahead[count:] }

@@ -65,11 +65,8 @@ func Read(file io.Reader, format Format, amounts Amounts, found func(row Recipie
 	if err != nil {
 		return Layout{}, err
 	}
-	var (
-		rows, lastLine int
-		last           string
-		fromZero       = true // the ids run 0, 1, 2, so each is the number of rows above it
-	)
+	rows, last, lastLine := 0, "", 0
+	fromZero := true // the ids run 0, 1, 2, so each is the number of rows above it
 	for row := range table.Rows() {
 		if rows++; rows > MaxRecipients {
 			table.Fault(row.Line, "the file has more than the limit of %d recipients", MaxRecipients)
