@@ -1,4 +1,3 @@
-// Package access decides what a bearer token may do.
 package access
 
 import (
@@ -8,31 +7,25 @@ import (
 	"strings"
 )
 
-// Level is how much a caller may do. Each level includes those below it.
-type Level int
-
-// The levels.
-const (
-	Anyone Level = iota
-	Service
-	Operator
-)
-
 const minTokenLength = 16
 
-// Tokens maps tokens to levels. It holds their hashes only, so the time that a
-// look-up takes says nothing about a token.
+type hash = [sha256.Size]byte
+
+func hashOf(secret string) hash { return sha256.Sum256([]byte(secret)) }
+
+// Tokens are the configured tokens. It holds their hashes only, so the time that
+// a look-up takes says nothing about a token.
 type Tokens struct {
-	levels map[[sha256.Size]byte]Level
+	callers map[hash]Caller
 }
 
 // NewTokens refuses an unsafe set of tokens, without repeating any of them.
 func NewTokens(service, operator []string) (Tokens, error) {
-	t := Tokens{levels: map[[sha256.Size]byte]Level{}}
-	return t, errors.Join(t.add("PURCHASED_SERVICE_TOKEN", service, Service), t.add("PURCHASED_OPERATOR_TOKEN", operator, Operator))
+	t := Tokens{callers: map[hash]Caller{}}
+	return t, errors.Join(t.add("PURCHASED_SERVICE_TOKEN", service, TheGame), t.add("PURCHASED_OPERATOR_TOKEN", operator, TheOperator))
 }
 
-func (t Tokens) add(setting string, tokens []string, level Level) error {
+func (t Tokens) add(setting string, tokens []string, caller Caller) error {
 	if len(tokens) == 0 {
 		return fmt.Errorf("%s is required; make one with: openssl rand -hex 24", setting)
 	}
@@ -41,13 +34,13 @@ func (t Tokens) add(setting string, tokens []string, level Level) error {
 		if len([]rune(token)) < minTokenLength {
 			return fmt.Errorf("each token in %s needs at least %d characters", setting, minTokenLength)
 		}
-		if other := t.Level(token); other != Anyone && other != level {
+		if other := t.Caller(token); other != (Caller{}) && other != caller {
 			return errors.New("the service token and the operator token must differ, or the game's backend could act as an operator")
 		}
-		t.levels[sha256.Sum256([]byte(token))] = level
+		t.callers[hashOf(token)] = caller
 	}
 	return nil
 }
 
-// Level is Anyone for an unknown token.
-func (t Tokens) Level(token string) Level { return t.levels[sha256.Sum256([]byte(token))] }
+// Caller is a stranger for an unknown token.
+func (t Tokens) Caller(token string) Caller { return t.callers[hashOf(token)] }

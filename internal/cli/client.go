@@ -24,10 +24,10 @@ type located struct {
 	URL string `env:"PURCHASED_URL" default:"http://127.0.0.1:8080" help:"Where the service is."`
 }
 
-// operator is located, for routes that need the operator token.
+// operator is located, for routes that need the operator token or a staff token.
 type operator struct {
 	located
-	OperatorToken string `env:"PURCHASED_OPERATOR_TOKEN" required:"" help:"The operator token; of a list, the first."`
+	OperatorToken string `env:"PURCHASED_OPERATOR_TOKEN" required:"" help:"The operator token, or your own staff token; of a list, the first."`
 }
 
 // call sends body, unless it is nil, as JSON, and decodes the answer into result.

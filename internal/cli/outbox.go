@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/purchased/purchased/internal/httpapi"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/outbox"
 )
 
@@ -83,7 +84,7 @@ func (c *letterAction) Validate() error {
 }
 
 func (c *letterAction) act(ctx context.Context, env *Env, action, done string) error {
-	letters := httpapi.AllLetters
+	letters := ops.AllLetters
 	if !c.All {
 		letters = strconv.FormatInt(int64(c.ID), 10)
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/database"
-	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/internal/status"
 	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/purchase"
@@ -32,7 +33,7 @@ type Config struct {
 	// Writes is kept for players' operations.
 	Writes    *pgxpool.Pool
 	Shop      *purchase.Shop
-	Tokens    access.Tokens
+	Office    *ops.Office
 	Telemetry *telemetry.Telemetry
 	Status    *status.Monitor
 	Logger    *slog.Logger
@@ -65,6 +66,7 @@ func New(config Config) http.Handler {
 		a.financeRoutes()
 		a.contactRoutes()
 		a.campaignRoutes()
+		a.staffRoutes()
 		if config.Console != nil {
 			console := a.limited("console", echo.WrapHandler(config.Console))
 			a.echo.Any("/console", console)
@@ -75,8 +77,8 @@ func New(config Config) http.Handler {
 }
 
 // route adds a handler whose context ends after queryTimeout.
-func (a *api) route(method, path string, needed access.Level, handle echo.HandlerFunc) {
-	a.unboundedRoute(method, path, needed, func(c echo.Context) error {
+func (a *api) route(method, path string, allowed access.Roles, handle echo.HandlerFunc) {
+	a.unboundedRoute(method, path, allowed, func(c echo.Context) error {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), queryTimeout)
 		defer cancel()
 		c.SetRequest(c.Request().WithContext(ctx))
@@ -84,16 +86,20 @@ func (a *api) route(method, path string, needed access.Level, handle echo.Handle
 	})
 }
 
-// unboundedRoute adds a handler that limits its own time. One for GET serves HEAD too.
-func (a *api) unboundedRoute(method, path string, needed access.Level, handle echo.HandlerFunc) {
+// unboundedRoute adds a handler that limits its own time. One for GET serves HEAD
+// too, and all of the staff may call it.
+func (a *api) unboundedRoute(method, path string, allowed access.Roles, handle echo.HandlerFunc) {
 	methods, handle := []string{method}, a.limited(shareOf(method, path), handle)
 	if method == http.MethodGet {
 		methods = append(methods, http.MethodHead)
+		if allowed != nil {
+			allowed = slices.Concat(allowed, access.Staff)
+		}
 	}
 	a.echo.Match(methods, path, func(c echo.Context) error {
 		started := time.Now()
 		c.Request().Pattern = path // names the request's span
-		if err := a.serve(c, needed, handle); err != nil {
+		if err := a.serve(c, allowed, handle); err != nil {
 			a.writeProblem(err, c)
 		}
 		a.Telemetry.Served(c.Request().Context(), c.Request().Method, path, c.Response().Status, time.Since(started))
@@ -129,7 +135,7 @@ func (a *api) limited(share string, handle echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func (a *api) serve(c echo.Context, needed access.Level, handle echo.HandlerFunc) (err error) {
+func (a *api) serve(c echo.Context, allowed access.Roles, handle echo.HandlerFunc) (err error) {
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
@@ -142,24 +148,38 @@ func (a *api) serve(c echo.Context, needed access.Level, handle echo.HandlerFunc
 	if hasRawSlash(c) {
 		return echo.ErrNotFound
 	}
-	if err := a.authorize(c, needed); err != nil {
+	if err := a.authorize(c, allowed); err != nil {
 		return err
 	}
 	return handle(c)
 }
 
-func (a *api) authorize(c echo.Context, needed access.Level) error {
-	level := access.Anyone
-	if scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " "); strings.EqualFold(scheme, "Bearer") {
-		level = a.Tokens.Level(strings.TrimSpace(token))
-	}
-	switch {
-	case level >= needed:
+const callerKey = "caller"
+
+func (a *api) authorize(c echo.Context, allowed access.Roles) (err error) {
+	if allowed == nil {
 		return nil
-	case level == access.Anyone:
-		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
-		return problem.New(problem.Unauthorized, "send a valid token as Authorization: Bearer TOKEN")
-	default:
-		return problem.New(problem.Forbidden, "this route needs the operator token")
 	}
+	var caller access.Caller
+	if scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " "); strings.EqualFold(scheme, "Bearer") {
+		if caller, err = a.Office.Directory.ByToken(c.Request().Context(), strings.TrimSpace(token)); err != nil {
+			return err
+		}
+	}
+	switch caller {
+	case access.Caller{}:
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+	case access.TheGame: // desk's default, which spares its requests a map
+	default:
+		c.Set(callerKey, caller)
+	}
+	return caller.Require(allowed)
+}
+
+// desk takes the actions of the caller of a route that needs a token.
+func (a *api) desk(c echo.Context) ops.Desk {
+	if caller, isStaff := c.Get(callerKey).(access.Caller); isStaff {
+		return a.Office.As(caller)
+	}
+	return a.Office.As(access.TheGame)
 }

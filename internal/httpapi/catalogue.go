@@ -14,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
@@ -24,13 +25,13 @@ func (a *api) catalogueRoutes() {
 		return writePage(c, a.Shop.Items, func(listing purchase.Listing) purchase.ItemID { return listing.ID })
 	})
 	a.route(http.MethodGet, item, access.Service, a.getItem)
-	a.route(http.MethodPut, item, access.Operator, a.putItem)
-	a.route(http.MethodPatch, item, access.Operator, a.patchItem)
-	a.route(http.MethodDelete, item, access.Operator, a.deleteItem)
+	a.route(http.MethodPut, item, ops.Managers, a.putItem)
+	a.route(http.MethodPatch, item, ops.Managers, a.patchItem)
+	a.route(http.MethodDelete, item, ops.Managers, a.deleteItem)
 	a.route(http.MethodGet, "/currencies", access.Service, func(c echo.Context) error {
 		return writePage(c, a.Shop.Currencies, func(declared purchase.Declaration) purchase.Currency { return declared.Currency })
 	})
-	a.route(http.MethodPut, "/currencies/:currency", access.Operator, a.putCurrency)
+	a.route(http.MethodPut, "/currencies/:currency", ops.Managers, a.putCurrency)
 	a.catalogueFileRoutes()
 }
 
@@ -96,7 +97,7 @@ func (a *api) putItem(c echo.Context) error {
 	if edit.Omitted, err = omittedFields(body); err != nil {
 		return err
 	}
-	if _, err := a.Shop.EditCatalogue(c.Request().Context(), edit); err != nil {
+	if _, err := a.desk(c).EditCatalogue(c.Request().Context(), edit); err != nil {
 		return err
 	}
 	return a.getItem(c)
@@ -117,14 +118,14 @@ func (a *api) patchItem(c echo.Context) error {
 	}
 	// If another editor comes between the read and the write, the patch is merged again.
 	for retry := true; retry; {
-		if retry, err = a.tryPatch(c.Request().Context(), edit, patch); err != nil && !retry {
+		if retry, err = a.tryPatch(c.Request().Context(), a.desk(c), edit, patch); err != nil && !retry {
 			return err
 		}
 	}
 	return a.getItem(c)
 }
 
-func (a *api) tryPatch(ctx context.Context, edit purchase.Edit, patch []byte) (retry bool, err error) {
+func (a *api) tryPatch(ctx context.Context, desk ops.Desk, edit purchase.Edit, patch []byte) (retry bool, err error) {
 	stored, err := a.Shop.Item(ctx, edit.Item)
 	if err != nil {
 		return false, err
@@ -143,7 +144,7 @@ func (a *api) tryPatch(ctx context.Context, edit purchase.Edit, patch []byte) (r
 	if edit.KeepOmitted = true; isCurrent {
 		edit.IfMatch = &purchase.Match{Versions: []purchase.Version{stored.Version}}
 	}
-	_, err = a.Shop.EditCatalogue(ctx, edit)
+	_, err = desk.EditCatalogue(ctx, edit)
 	return isCurrent && problem.CodeOf(err) == problem.VersionChanged, err
 }
 
@@ -153,7 +154,7 @@ func (a *api) deleteItem(c echo.Context) error {
 		return err
 	}
 	edit.Delete = true
-	if _, err := a.Shop.EditCatalogue(c.Request().Context(), edit); err != nil {
+	if _, err := a.desk(c).EditCatalogue(c.Request().Context(), edit); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
@@ -166,7 +167,7 @@ func (a *api) putCurrency(c echo.Context) error {
 		return err
 	}
 	declared.Currency = id
-	if err := a.Shop.Declare(c.Request().Context(), declared); err != nil {
+	if err := a.desk(c).Declare(c.Request().Context(), declared); err != nil {
 		return err
 	}
 	return writeJSON(c, http.StatusOK, declared)

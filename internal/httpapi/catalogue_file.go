@@ -12,6 +12,7 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/catalogue"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
@@ -22,13 +23,13 @@ const applyTimeout = 2 * time.Minute
 var errCatalogueTooLarge = problem.New(problem.BodyTooLarge, "the file is over the limit of %d MiB; apply it in parts", catalogue.MaxBytes>>20)
 
 func (a *api) catalogueFileRoutes() {
-	a.unboundedRoute(http.MethodGet, "/catalogue.csv", access.Operator, func(c echo.Context) error {
+	a.unboundedRoute(http.MethodGet, "/catalogue.csv", access.Staff, func(c echo.Context) error {
 		return export[purchase.Listing, purchase.ItemID]{
 			file: "catalogue.csv", fetch: a.Shop.Items, keyOf: func(listing purchase.Listing) purchase.ItemID { return listing.ID },
 			header: catalogue.Header(), cells: catalogue.Cells,
 		}.stream(c, a.Logger)
 	})
-	a.unboundedRoute(http.MethodPost, "/catalogue", access.Operator, a.applyCatalogue)
+	a.unboundedRoute(http.MethodPost, "/catalogue", ops.Managers, a.applyCatalogue)
 }
 
 func (a *api) applyCatalogue(c echo.Context) error {
@@ -47,9 +48,9 @@ func (a *api) applyCatalogue(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	edit := a.Shop.EditCatalogue
+	edit := a.desk(c).EditCatalogue
 	if dryRun {
-		edit = a.Shop.PlanEdits
+		edit = a.desk(c).PlanEdits
 	}
 	changes, err := edit(ctx, file.Edits...)
 	if err != nil {

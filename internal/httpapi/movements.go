@@ -9,19 +9,19 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
 
 // movementRoutes are those that move money or goods, once for each key.
 func (a *api) movementRoutes() {
-	a.unboundedRoute(http.MethodPost, "/purchase", access.Service, a.buy)
-	a.unboundedRoute(http.MethodPost, "/users/:user_id/operations", access.Service, a.exchange)
-	a.unboundedRoute(http.MethodPost, "/users/:user_id/credits", access.Service, a.credit)
-	a.unboundedRoute(http.MethodPost, "/users/:user_id/debits", access.Operator, a.debit)
-	a.unboundedRoute(http.MethodPost, "/users/:user_id/consumptions", access.Service, a.consume)
-	a.route(http.MethodPost, "/purchases/:purchase_id/refund", access.Operator, a.refund)
+	a.unboundedRoute(http.MethodPost, "/purchase", ops.Players, a.buy)
+	a.unboundedRoute(http.MethodPost, "/users/:user_id/operations", ops.Givers, a.exchange)
+	a.unboundedRoute(http.MethodPost, "/users/:user_id/credits", ops.Givers, a.credit)
+	a.unboundedRoute(http.MethodPost, "/users/:user_id/debits", ops.Settlers, a.debit)
+	a.unboundedRoute(http.MethodPost, "/users/:user_id/consumptions", ops.Players, a.consume)
+	a.route(http.MethodPost, "/purchases/:purchase_id/refund", ops.Settlers, a.refund)
 }
 
 type cartItemBody struct {
@@ -125,7 +125,7 @@ func (a *api) submit(c echo.Context, request purchase.Request) (err error) {
 		return err
 	}
 	request.TraceParent = traceParent(c.Request())
-	outcome, err := a.Shop.Submit(c.Request().Context(), request)
+	outcome, err := a.desk(c).Submit(c.Request().Context(), request)
 	if err != nil {
 		return err
 	}

@@ -3,47 +3,42 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"strconv"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
 
 	"github.com/purchased/purchased/internal/access"
-	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/outbox"
 )
 
 func (a *api) outboxRoutes() {
-	a.route(http.MethodGet, "/outbox", access.Operator, func(c echo.Context) error {
+	a.route(http.MethodGet, "/outbox", access.Staff, func(c echo.Context) error {
 		backlog, err := a.Telemetry.Backlog.Current(c.Request().Context())
 		if err != nil {
 			return err
 		}
 		return writeJSON(c, http.StatusOK, backlog)
 	})
-	a.route(http.MethodGet, "/outbox/dead", access.Operator, func(c echo.Context) error {
+	a.route(http.MethodGet, "/outbox/dead", access.Staff, func(c echo.Context) error {
 		return writePage(c, func(ctx context.Context, after outbox.LetterID, limit int) ([]outbox.DeadLetter, error) {
 			return outbox.DeadLetters(ctx, a.Pool, after, limit)
 		}, func(letter outbox.DeadLetter) outbox.LetterID { return letter.ID })
 	})
-	a.route(http.MethodGet, "/outbox/actions", access.Operator, func(c echo.Context) error {
+	a.route(http.MethodGet, "/outbox/actions", access.Staff, func(c echo.Context) error {
 		return writePage(c, func(ctx context.Context, before int64, limit int) ([]outbox.Action, error) {
 			return outbox.Actions(ctx, a.Pool, before, limit)
 		}, func(action outbox.Action) int64 { return action.ID })
 	})
-	a.route(http.MethodPost, "/outbox/dead/:letter_id/redrive", access.Operator, a.actOnLetters(outbox.Redrive))
-	a.route(http.MethodPost, "/outbox/dead/:letter_id/skip", access.Operator, a.actOnLetters(outbox.Skip))
+	a.route(http.MethodPost, "/outbox/dead/:letter_id/redrive", ops.Managers, a.actOnLetters(ops.Desk.Redrive))
+	a.route(http.MethodPost, "/outbox/dead/:letter_id/skip", ops.Managers, a.actOnLetters(ops.Desk.Skip))
 }
-
-// AllLetters stands in a path for every dead letter's id.
-const AllLetters = "all"
 
 // LettersActedOn is the answer to a redrive or a skip.
 type LettersActedOn struct {
 	Letters int64 `json:"letters"`
 }
 
-func (a *api) actOnLetters(act func(context.Context, *pgxpool.Pool, outbox.Selection, string) (int64, error)) echo.HandlerFunc {
+func (a *api) actOnLetters(act func(ops.Desk, context.Context, string, string) (int64, error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		var body struct {
 			Reason string `json:"reason"`
@@ -51,20 +46,9 @@ func (a *api) actOnLetters(act func(context.Context, *pgxpool.Pool, outbox.Selec
 		if err := readJSON(c, &body); err != nil {
 			return err
 		}
-		letters, named := outbox.AllLetters(), c.Param("letter_id")
-		if named != AllLetters {
-			id, err := strconv.ParseInt(named, 10, 64)
-			if err != nil {
-				return problem.Invalidf("a dead letter's id is a number from GET /outbox/dead, or %q", AllLetters)
-			}
-			letters = outbox.OneLetter(outbox.LetterID(id))
-		}
-		count, err := act(c.Request().Context(), a.Pool, letters, body.Reason)
+		count, err := act(a.desk(c), c.Request().Context(), c.Param("letter_id"), body.Reason)
 		if err != nil {
 			return err
-		}
-		if count == 0 && named != AllLetters {
-			return problem.New(problem.DeadLetterNotFound, "there is no dead letter %s; it may have been redriven or skipped already", named)
 		}
 		return writeJSON(c, http.StatusOK, LettersActedOn{Letters: count})
 	}
