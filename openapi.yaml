@@ -740,6 +740,68 @@ paths:
                   - {$ref: '#/components/schemas/Page'}
                   - properties: {data: {type: array, items: {$ref: '#/components/schemas/Action'}}}
         default: {$ref: '#/components/responses/Problem'}
+  /staff:
+    get:
+      summary: The staff, by name. Only for an admin.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Member'}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /staff/{name}:
+    put:
+      summary: Add a member, or change their role
+      description: Only the answer that adds the member has their token. The names operator and service are taken.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/StaffName'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, additionalProperties: false, required: [role], properties: {role: {$ref: '#/components/schemas/Role'}}}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Member'}}}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      summary: End a member's token and sessions, at once on every instance
+      description: >-
+        404 staff_not_found.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/StaffName'
+      responses:
+        '204': {description: Removed.}
+        default: {$ref: '#/components/responses/Problem'}
+  /actions:
+    get:
+      summary: What staff did, newest first
+      security: [{operator: []}]
+      parameters:
+        - {name: actor, in: query, schema: {$ref: '#/components/schemas/ID'}}
+        - {name: subject, in: query, schema: {$ref: '#/components/schemas/ID'}}
+        - {name: kind, in: query, schema: {type: string, enum: [user, item, currency, campaign, letter, staff]}, description: 'The part of the action before its dot.'}
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/StaffAction'}}}
+        default: {$ref: '#/components/responses/Problem'}
   /healthz:
     get:
       summary: The process is alive
@@ -779,7 +841,7 @@ paths:
 components:
   securitySchemes:
     service: {type: http, scheme: bearer, description: "PURCHASED_SERVICE_TOKEN, for the game's backend."}
-    operator: {type: http, scheme: bearer, description: "PURCHASED_OPERATOR_TOKEN, which can do everything."}
+    operator: {type: http, scheme: bearer, description: "PURCHASED_OPERATOR_TOKEN, or a staff token. A viewer may GET. Support may also refund, credit, debit and make operations, each with a reason. An admin, as the operator is, can do everything."}
   headers:
     ETag:
       description: The item's version, in double quotes.
@@ -806,6 +868,7 @@ components:
     FileEncoding: {name: encoding, in: query, schema: {type: string}, description: 'Such as euc-kr. UTF-8 if left out.'}
     PurchaseID: {name: purchase_id, in: path, required: true, schema: {$ref: '#/components/schemas/UUID'}}
     MailID: {name: mail_id, in: path, required: true, schema: {$ref: '#/components/schemas/UUID'}}
+    StaffName: {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
     LetterID: {name: letter_id, in: path, required: true, schema: {type: string}, description: 'An id from the list, or "all".'}
     IdempotencyKey: {name: Idempotency-Key, in: header, required: true, schema: {type: string}, description: '1 to 255 printable ASCII characters, bare or in double quotes. Its scope is the user.'}
     KeyFilter: {name: idempotency_key, in: query, schema: {type: string}, description: 'Only the purchase made with this key.'}
@@ -1356,6 +1419,33 @@ components:
       required: [letters]
       properties:
         letters: {type: integer, minimum: 0}
+    Role: {type: string, enum: [viewer, support, admin]}
+    Member:
+      type: object
+      additionalProperties: false
+      required: [name, role]
+      properties:
+        name: {$ref: '#/components/schemas/ID'}
+        role: {$ref: '#/components/schemas/Role'}
+        token: {type: string}
+    StaffAction:
+      type: object
+      additionalProperties: false
+      required: [id, at, actor, action, subject]
+      properties:
+        id: {$ref: '#/components/schemas/Positive'}
+        at: {$ref: '#/components/schemas/Time'}
+        actor: {type: string}
+        action: {type: string, description: 'The kind of subject, a dot and a verb, such as item.update.'}
+        subject: {type: string}
+        changes:
+          type: array
+          items: {type: object, required: [field, from, to], properties: {field: {type: string}, from: {nullable: true}, to: {nullable: true}}}
+        reason: {type: string}
+        operation_id: {$ref: '#/components/schemas/UUID'}
+        purchase_id: {$ref: '#/components/schemas/UUID'}
+        lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
+        letters: {$ref: '#/components/schemas/Positive'}
     Action:
       type: object
       required: [id, at, action, letter_id, event_id, error, reason]

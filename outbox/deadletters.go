@@ -54,12 +54,26 @@ func DeadLetters(ctx context.Context, pool *pgxpool.Pool, after LetterID, limit 
 type Selection struct {
 	first, last LetterID
 	actor       string
+	record      func(*txretry.Tx, int64)
 }
 
 // By names who acts on the letters, for the record.
 func (s Selection) By(actor string) Selection {
 	s.actor = storable.Text(actor)
 	return s
+}
+
+// Recording has record called inside the action's transaction, if there were any
+// letters. It may run for several attempts, so it must touch nothing but tx.
+func (s Selection) Recording(record func(tx *txretry.Tx, letters int64)) Selection {
+	s.record = record
+	return s
+}
+
+func (s Selection) acted(tx *txretry.Tx, letters int64) {
+	if s.record != nil && letters > 0 {
+		s.record(tx, letters)
+	}
 }
 
 // OneLetter selects the letter with this id.
@@ -85,6 +99,7 @@ SELECT 'redrive', $3, $4, * FROM (TABLE events UNION ALL TABLE messages) letters
 func Redrive(ctx context.Context, pool *pgxpool.Pool, letters Selection, reason string) (int64, error) {
 	return txretry.Run(ctx, pool, func(ctx context.Context, tx *txretry.Tx) (int64, error) {
 		tag, err := tx.Exec(ctx, redriveSQL, letters.first, letters.last, storable.Text(reason), letters.actor)
+		letters.acted(tx, tag.RowsAffected())
 		return tag.RowsAffected(), err
 	}, readCommitted)
 }
@@ -110,6 +125,7 @@ func Skip(ctx context.Context, pool *pgxpool.Pool, letters Selection, reason str
 		tx.Queue(steadyPlansSQL)
 		err = tx.QueryRow(ctx, skipSQL, letters.first, letters.last, storable.Text(reason), letters.actor).Scan(&skipped, &aggregates, &seqs)
 		tx.Queue(wakeSQL, aggregates, seqs, maxRun)
+		letters.acted(tx, skipped)
 		return skipped, err
 	}, readCommitted)
 }

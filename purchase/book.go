@@ -9,6 +9,7 @@ import (
 
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/outbox"
+	"github.com/purchased/purchased/txretry"
 )
 
 // An operation's lines, and the parts of its sales, must fit in one event.
@@ -29,6 +30,7 @@ type book struct {
 	stored     map[keyHash]storedOutcome
 	operations []*Operation
 	events     []outbox.Event
+	records    []func(*txretry.Tx)
 }
 
 type accountKey struct {
@@ -74,6 +76,9 @@ func (b *book) decide(request keyedRequest) {
 	if refusal == nil {
 		b.post(operation, request.Request)
 		outcome.Operation = operation
+		if record := request.Record; record != nil {
+			b.records = append(b.records, func(tx *txretry.Tx) { record(tx, operation) })
+		}
 	}
 	b.outcomes = append(b.outcomes, outcome)
 	if request.Key != "" && outcome.usesUpKey() {

@@ -43,6 +43,9 @@ func (b *book) save(tx *txretry.Tx) error {
 	b.saveAccounts(tx)
 	b.saveEntries(tx)
 	b.saveStock(tx)
+	for _, record := range b.records {
+		record(tx)
+	}
 	tx.Queue(`INSERT INTO ledger_commits (first_entry, last_entry) VALUES ($1, $2)`, b.operations[0].ID, b.operations[len(b.operations)-1].LastEntry())
 	return outbox.AppendPacked(tx, b.events...)
 }

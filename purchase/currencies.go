@@ -89,41 +89,45 @@ func (d Declaration) check() error {
 }
 
 // Declare stores a declaration, and also declares the currencies that it spends.
-// The first declares all that are in use. tx must be READ COMMITTED.
+// The first declares all that are in use. It returns the declaration that it
+// replaced, if any. tx must be READ COMMITTED.
 //
 // That first one, and one that makes a plain currency spend others, reads all
 // wallets while buyers wait.
-func Declare(ctx context.Context, tx *txretry.Tx, d Declaration) error {
+func Declare(ctx context.Context, tx *txretry.Tx, d Declaration) (replaced *Declaration, err error) {
 	if err := d.check(); err != nil {
-		return err
+		return nil, err
 	}
 	if len(d.Spends) == 0 {
 		d.Spends = nil
 	}
 	_, known, err := beginEditing(ctx, tx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, other := range slices.Sorted(maps.Keys(known)) {
 		if d.Spends != nil && slices.Contains(known[other], d.Currency) || known[other] != nil && slices.Contains(d.Spends, other) {
-			return problem.New(problem.CurrencyInUse, "a currency that spends others cannot be spent itself, as %q and %q would", other, d.Currency)
+			return nil, problem.New(problem.CurrencyInUse, "a currency that spends others cannot be spent itself, as %q and %q would", other, d.Currency)
 		}
 	}
 	spent, wasDeclared := known[d.Currency]
 	if len(known) == 0 || d.Spends != nil && wasDeclared && spent == nil {
 		if err := declareThoseInUse(ctx, tx, d); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	tx.Queue(`INSERT INTO currencies (currency) SELECT unnest($1::text[]) ON CONFLICT DO NOTHING`, d.Spends)
 	tx.Queue(`INSERT INTO currencies VALUES ($1, $2) ON CONFLICT (currency) DO UPDATE SET spends = $2`, d.Currency, d.Spends)
-	return nil
+	if wasDeclared {
+		replaced = &Declaration{d.Currency, spent}
+	}
+	return replaced, nil
 }
 
 // Declare is the function of that name, in a transaction of its own.
 func (s *Shop) Declare(ctx context.Context, d Declaration) error {
-	_, err := txretry.Run(ctx, s.reads, func(ctx context.Context, tx *txretry.Tx) (struct{}, error) {
-		return struct{}{}, Declare(ctx, tx, d)
+	_, err := txretry.Run(ctx, s.reads, func(ctx context.Context, tx *txretry.Tx) (*Declaration, error) {
+		return Declare(ctx, tx, d)
 	}, txretry.WithIsolation(pgx.ReadCommitted))
 	return err
 }

@@ -89,13 +89,6 @@ func (s *Shop) EditCatalogue(ctx context.Context, edits ...Edit) ([]Change, erro
 	}, txretry.WithIsolation(pgx.ReadCommitted))
 }
 
-// PlanEdits is the function of that name, in a transaction of its own.
-func (s *Shop) PlanEdits(ctx context.Context, edits ...Edit) ([]Change, error) {
-	return txretry.Run(ctx, s.reads, func(ctx context.Context, tx *txretry.Tx) ([]Change, error) {
-		return PlanEdits(ctx, tx, edits)
-	}, txretry.WithIsolation(pgx.ReadCommitted))
-}
-
 // Editors wait for each other, which holds up no buyer.
 const editorsTurnTimeout = 10 * time.Second
 

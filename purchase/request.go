@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/txretry"
 )
 
 // Key is an idempotency key. Its scope is the user.
@@ -23,6 +24,9 @@ type Request struct {
 	Actor Actor
 	// TraceParent, a W3C traceparent, is passed on to the request's event.
 	TraceParent string
+	// Record, if set, adds statements to the transaction that makes the operation.
+	// It may run for several attempts, so it must touch nothing but tx.
+	Record func(tx *txretry.Tx, operation *Operation)
 }
 
 // An Outcome is what came of a request: an operation, or a refusal.

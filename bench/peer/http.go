@@ -19,7 +19,7 @@ func newHandler(store *shop, tokens access.Tokens) http.Handler {
 	router := echo.New()
 	router.GET("/healthz", func(c echo.Context) error { return c.NoContent(http.StatusOK) })
 	router.POST("/purchase", func(c echo.Context) error {
-		if tokens.Level(strings.TrimPrefix(c.Request().Header.Get(echo.HeaderAuthorization), "Bearer ")) < access.Service {
+		if !tokens.Caller(strings.TrimPrefix(c.Request().Header.Get(echo.HeaderAuthorization), "Bearer ")).May(access.Service) {
 			return echo.ErrUnauthorized
 		}
 		wanted, err := readOrder(c)

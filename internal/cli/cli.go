@@ -37,6 +37,7 @@ type commands struct {
 	Outbox    outboxCommand    `cmd:"" help:"See the outbox, and deal with dead letters."`
 	Catalogue catalogueCommand `cmd:"" help:"Export the catalogue as a spreadsheet, or apply one."`
 	Campaign  campaignCommand  `cmd:"" help:"Send reward mail to a list of players."`
+	Staff     staffCommand     `cmd:"" help:"Give each member of staff a name, a role and a token."`
 	Demo      demoCommand      `cmd:"" help:"Show what goes wrong without side-effect isolation."`
 	Version   versionCommand   `cmd:"" help:"Print the version."`
 }

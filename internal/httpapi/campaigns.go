@@ -12,6 +12,7 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/campaign"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
 )
@@ -19,25 +20,39 @@ import (
 // Time to go through a list of ten million.
 const wholeListTimeout = 10 * time.Minute
 
-type campaignAPI struct{ store *campaign.Store }
-
 func (a *api) campaignRoutes() {
 	const one = "/campaigns/:campaign_id"
-	store := campaign.NewStore(a.Pool)
-	h := campaignAPI{store}
-	a.route(http.MethodGet, "/campaigns", access.Operator, func(c echo.Context) error {
+	store := a.Office.Campaigns
+	a.route(http.MethodGet, "/campaigns", access.Staff, func(c echo.Context) error {
 		return writePage(c, store.List, func(found campaign.Campaign) purchase.CampaignID { return found.ID })
 	})
-	a.route(http.MethodGet, one, access.Operator, onCampaign(store.Get))
-	a.route(http.MethodPut, one, access.Operator, h.put)
-	a.unboundedRoute(http.MethodPost, one+"/recipients", access.Operator, h.upload)
-	a.unboundedRoute(http.MethodPost, one+"/start", access.Operator, h.start)
-	a.route(http.MethodPost, one+"/pause", access.Operator, onCampaign(store.Pause))
-	a.route(http.MethodPost, one+"/cancel", access.Operator, onCampaign(store.Cancel))
-	a.unboundedRoute(http.MethodPost, one+"/retry", access.Operator, onWholeList(store.Retry))
-	a.route(http.MethodGet, one+"/failures", access.Operator, h.failures)
+	a.route(http.MethodGet, one, access.Staff, onCampaign(store.Get))
+	a.route(http.MethodGet, one+"/failures", access.Staff, a.failures)
+	a.route(http.MethodPut, one, ops.Managers, a.steering(campaignAPI.put))
+	a.unboundedRoute(http.MethodPost, one+"/recipients", ops.Managers, a.steering(campaignAPI.upload))
+	a.unboundedRoute(http.MethodPost, one+"/start", ops.Managers, a.steering(campaignAPI.start))
+	a.route(http.MethodPost, one+"/pause", ops.Managers, a.steering(campaignAPI.pause))
+	a.route(http.MethodPost, one+"/cancel", ops.Managers, a.steering(campaignAPI.cancel))
+	a.unboundedRoute(http.MethodPost, one+"/retry", ops.Managers, a.steering(campaignAPI.retry))
 	a.mailRoutes(store)
 }
+
+// campaignAPI takes one caller's commands.
+type campaignAPI struct{ store ops.Campaigns }
+
+func (a *api) steering(handle func(campaignAPI, echo.Context) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		store, err := a.desk(c).Campaigns()
+		if err != nil {
+			return err
+		}
+		return handle(campaignAPI{store}, c)
+	}
+}
+
+func (h campaignAPI) pause(c echo.Context) error  { return onCampaign(h.store.Pause)(c) }
+func (h campaignAPI) cancel(c echo.Context) error { return onCampaign(h.store.Cancel)(c) }
+func (h campaignAPI) retry(c echo.Context) error  { return onWholeList(h.store.Retry)(c) }
 
 func onCampaign(act func(context.Context, purchase.CampaignID) (campaign.Campaign, error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
@@ -113,12 +128,12 @@ func allowTime(c echo.Context, work time.Duration) error {
 	return http.NewResponseController(c.Response().Writer).SetWriteDeadline(time.Now().Add(work + queryTimeout))
 }
 
-func (h campaignAPI) failures(c echo.Context) error {
+func (a *api) failures(c echo.Context) error {
 	id, err := campaignID(c)
 	if err != nil {
 		return err
 	}
 	return writePage(c, func(ctx context.Context, after purchase.UserID, limit int) ([]campaign.Failure, error) {
-		return h.store.Failures(ctx, id, after, limit)
+		return a.Office.Campaigns.Failures(ctx, id, after, limit)
 	}, func(failure campaign.Failure) purchase.UserID { return failure.User })
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/database"
 	"github.com/purchased/purchased/internal/httpapi"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/internal/status"
 	"github.com/purchased/purchased/internal/telemetry"
 	"github.com/purchased/purchased/migrations"
@@ -52,7 +54,7 @@ type Service struct {
 
 	writes     *pgxpool.Pool // for players' operations
 	pool       *pgxpool.Pool // for all else
-	tokens     access.Tokens
+	office     *ops.Office
 	backlog    *telemetry.BacklogSampler
 	observers  *observers
 	status     *status.Monitor
@@ -81,7 +83,8 @@ func New(ctx context.Context, config Config, build Build, log *slog.Logger) (_ *
 }
 
 func (s *Service) assemble(ctx context.Context) (err error) {
-	if s.tokens, err = access.NewTokens(s.config.ServiceTokens, s.config.OperatorTokens); err != nil {
+	tokens, err := access.NewTokens(s.config.ServiceTokens, s.config.OperatorTokens)
+	if err != nil {
 		return err
 	}
 	s.backlog = telemetry.NewBacklogSampler(s.pool)
@@ -89,6 +92,7 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 		return err
 	}
 	s.shop = purchase.NewShop(s.writes, s.pool, purchase.Config{Writers: s.config.Writers, MaxWaiting: s.config.MaxWaiting, Observe: s.attempted})
+	s.office = &ops.Office{Pool: s.pool, Shop: s.shop, Campaigns: campaign.NewStore(s.pool), Directory: access.NewDirectory(s.pool, tokens)}
 	if err := s.addPipeline(); err != nil {
 		return err
 	}
@@ -98,7 +102,7 @@ func (s *Service) assemble(ctx context.Context) (err error) {
 		return fmt.Errorf("prepare the database: %w", err)
 	}
 	routes := httpapi.New(httpapi.Config{
-		Pool: s.pool, Writes: s.writes, Shop: s.shop, Tokens: s.tokens, Telemetry: s.observers.telemetry, Logger: s.log,
+		Pool: s.pool, Writes: s.writes, Shop: s.shop, Office: s.office, Telemetry: s.observers.telemetry, Logger: s.log,
 		Status: s.status, OpenAPI: s.build.OpenAPI, Console: s.newConsole(), ProbesOnly: !s.config.runs(RoleAPI),
 	})
 	s.server = httpapi.NewServer(s.observers.traceRequests(routes), s.config.MaxConnections, s.log)
