@@ -460,6 +460,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/From'
         - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/Zone'
         - $ref: '#/components/parameters/ItemFilter'
       responses:
         '200':
@@ -473,6 +474,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/From'
         - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/Zone'
         - $ref: '#/components/parameters/ItemFilter'
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
@@ -486,6 +488,27 @@ paths:
                   - {$ref: '#/components/schemas/Page'}
                   - properties: {data: {type: array, items: {$ref: '#/components/schemas/ItemFigures'}}}
         default: {$ref: '#/components/responses/Problem'}
+  /balances:
+    get:
+      summary: What all users held of each currency, by day
+      description: 503 reports_behind, while the ledger of an upgraded shop is being summed.
+      security: [{operator: []}]
+      parameters:
+        - $ref: '#/components/parameters/From'
+        - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/Zone'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: '#/components/schemas/Page'}
+                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/DayBalance'}}}
+        default: {$ref: '#/components/responses/Problem'}
   /sales.csv:
     get:
       summary: Sales by day, item and currency, for a spreadsheet
@@ -493,6 +516,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/From'
         - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/Zone'
         - $ref: '#/components/parameters/ItemFilter'
       responses:
         '200':
@@ -506,6 +530,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/From'
         - $ref: '#/components/parameters/To'
+        - $ref: '#/components/parameters/Zone'
       responses:
         '200':
           description: OK
@@ -874,8 +899,9 @@ components:
     KeyFilter: {name: idempotency_key, in: query, schema: {type: string}, description: 'Only the purchase made with this key.'}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     Cursor: {name: cursor, in: query, schema: {type: string}, description: 'The next_cursor of the page before.'}
-    From: {name: from, in: query, schema: {type: string, format: date}, description: 'The first UTC day.'}
-    To: {name: to, in: query, schema: {type: string, format: date}, description: 'The last UTC day.'}
+    From: {name: from, in: query, schema: {type: string, format: date}, description: 'The first day.'}
+    To: {name: to, in: query, schema: {type: string, format: date}, description: 'The last day.'}
+    Zone: {name: zone, in: query, schema: {type: string}, description: 'The IANA time zone of the days. UTC if left out.'}
     ItemFilter: {name: item_id, in: query, schema: {$ref: '#/components/schemas/ID'}}
     Column: {name: column, in: query, schema: {type: string}, description: 'The header of the id column, if it is not a spelling of user_id.'}
   schemas:
@@ -1234,6 +1260,16 @@ components:
         refunded_units: {$ref: '#/components/schemas/Sum'}
         refunded_revenue: {$ref: '#/components/schemas/Sum'}
         net_revenue: {$ref: '#/components/schemas/Sum'}
+    DayBalance:
+      type: object
+      required: [day, currency, opening, issued, spent, closing]
+      properties:
+        day: {type: string, format: date}
+        currency: {$ref: '#/components/schemas/ID'}
+        opening: {$ref: '#/components/schemas/Sum'}
+        issued: {$ref: '#/components/schemas/Sum'}
+        spent: {$ref: '#/components/schemas/Sum'}
+        closing: {$ref: '#/components/schemas/Sum'}
     DayFigures:
       allOf:
         - {$ref: '#/components/schemas/Figures'}

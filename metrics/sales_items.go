@@ -1,7 +1,9 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -44,6 +46,9 @@ func ReadItemSales(ctx context.Context, pool *pgxpool.Pool, filter SalesFilter, 
 	if first := filter.From.Format(time.DateOnly); after.Day < first {
 		after = SalesKey{Day: first}
 	}
+	if !filter.inUTC() {
+		return readZonedItemSales(ctx, pool, filter, after, limit)
+	}
 	sql := allItemsSQL
 	if filter.Item != "" {
 		sql, after.Item = oneItemSQL, filter.Item
@@ -55,4 +60,39 @@ func ReadItemSales(ctx context.Context, pool *pgxpool.Pool, filter SalesFilter, 
 		rows, _ := tx.Query(ctx, sql, after.Day, after.Item, after.Currency, lastDay, limit)
 		return pgx.CollectRows(rows, pgx.RowToStructByPos[ItemFigures])
 	}, txretry.WithIsolation(pgx.ReadCommitted))
+}
+
+// A zone's day covers parts of two UTC days, or three. The first lines of the whole are among the first of each.
+const zonedItemsSQL = `
+SELECT item_id, $1::text, currency, ` + sumFiguresSQL + `
+FROM generate_series(($2::timestamptz AT TIME ZONE 'UTC')::date, ($3::timestamptz AT TIME ZONE 'UTC')::date, interval '1 day') AS covered, LATERAL (
+    SELECT item_id, currency, sum(purchases) AS purchases, sum(units) AS units, sum(revenue) AS revenue,
+           sum(refunds) AS refunds, sum(refunded_units) AS refunded_units, sum(refunded_revenue) AS refunded_revenue
+    FROM sales_quarters WHERE item_id <> '' AND utc_day = covered::date AND (item_id, currency) > ($4, $5) AND at >= $2 AND at < $3
+    GROUP BY item_id, currency ORDER BY item_id, currency LIMIT $6) line
+GROUP BY item_id, currency ORDER BY item_id, currency LIMIT $6`
+
+func readZonedItemSales(ctx context.Context, pool *pgxpool.Pool, filter SalesFilter, after SalesKey, limit int) (lines []ItemFigures, err error) {
+	if filter.From, err = time.Parse(time.DateOnly, after.Day); err != nil {
+		return nil, err
+	}
+	if filter.Item != "" {
+		sales, err := ReadSales(ctx, pool, filter)
+		slices.SortStableFunc(sales.Days, func(a, b DayFigures) int { return cmp.Compare(a.Day, b.Day) })
+		for _, day := range sales.Days {
+			if len(lines) < limit && (day.Day > after.Day || day.Currency > after.Currency) {
+				lines = append(lines, ItemFigures{filter.Item, day})
+			}
+		}
+		return lines, err
+	}
+	days, err := filter.withSales(ctx, pool)
+	for i := 0; i < len(days.starts) && len(lines) < limit && err == nil; i++ {
+		if days.name(i) != after.Day {
+			after = SalesKey{}
+		}
+		rows, _ := pool.Query(ctx, zonedItemsSQL, days.name(i), days.starts[i], days.endOf(i), after.Item, after.Currency, limit-len(lines))
+		lines, err = pgx.AppendRows(lines, rows, pgx.RowToStructByPos[ItemFigures])
+	}
+	return lines, err
 }

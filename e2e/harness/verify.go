@@ -51,9 +51,27 @@ func (c *Crowd) Verify() {
 	}
 	require.Empty(c.t, arrivals, "events of users who were told of nothing")
 	require.Equal(c.t, sales, api.Sales(), "the sales counters")
+	c.verifyReports(api)
 	for _, ware := range c.wares {
 		require.Equal(c.t, strconv.FormatInt(sold[ware.ID], 10), api.Get("/items/"+ware.ID).Text("sold"), "sold of %s", ware.ID)
 		require.True(c.t, ware.Stock == 0 || sold[ware.ID] <= ware.Stock, "%d of %s were sold", sold[ware.ID], ware.ID)
+	}
+}
+
+// verifyReports holds the sums of the ledger to the counters and to the wallets.
+func (c *Crowd) verifyReports(api *Client) {
+	c.t.Helper()
+	require.JSONEq(c.t, api.Get("/sales").Body, api.Get("/sales?zone=Etc/GMT").Body)
+	closing := Holdings{}
+	for _, day := range List[struct {
+		Currency string
+		Closing  int64
+	}](api, "/balances?zone=Asia/Kathmandu") {
+		closing[day.Currency] = day.Closing
+	}
+	for _, currency := range []string{"gold", freeGems, paidGems} {
+		held := c.system.Count(`SELECT coalesce(sum(balance), 0)::bigint FROM wallets WHERE currency = '` + currency + `'`)
+		require.EqualValues(c.t, held, closing[currency], "the closing balance of %s", currency)
 	}
 }
 

@@ -57,7 +57,7 @@ func (c *console) overview(r *http.Request) (reply, error) {
 		ctx, cancel := context.WithTimeout(r.Context(), salesPatience)
 		defer cancel()
 		day := today()
-		sales, err := metrics.ReadSales(ctx, c.Pool, metrics.SalesFilter{From: day, To: day})
+		sales, err := metrics.ReadSales(ctx, c.Pool, metrics.SalesFilter{Days: metrics.Days{From: day, To: day}})
 		page.Today, page.TodayKnown = sales.Totals, err == nil
 	}
 	return show("overview", "Overview", page), nil

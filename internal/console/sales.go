@@ -65,7 +65,7 @@ func (c *console) sales(r *http.Request) (reply, error) {
 func salesFilter(r *http.Request) (metrics.SalesFilter, error) {
 	to, toErr := dayOr(r, "to", today())
 	from, err := dayOr(r, "from", to.Add(-(defaultSalesDays-1)*oneDay))
-	filter := metrics.SalesFilter{From: from, To: to, Item: purchase.ItemID(r.Form.Get("item"))}
+	filter := metrics.SalesFilter{Days: metrics.Days{From: from, To: to}, Item: purchase.ItemID(r.Form.Get("item"))}
 	switch err = cmp.Or(toErr, err); {
 	case err != nil:
 	case to.Before(from):

@@ -25,4 +25,5 @@ var (
 	CurrencyNotFound      = define("currency_not_found", Missing)
 	CurrencyInUse         = define("currency_in_use", Conflict)
 	InvalidCatalogue      = define("invalid_catalogue", Invalid)
+	ReportsBehind         = define("reports_behind", Unavailable)
 )

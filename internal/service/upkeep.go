@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/purchased/purchased/internal/database"
+	"github.com/purchased/purchased/metrics"
 	"github.com/purchased/purchased/outbox"
 )
 
@@ -22,6 +23,7 @@ func (s *Service) addUpkeep() {
 	s.addWatchdog()
 	if s.config.runs(RoleAPI) {
 		s.repeat("fold sales", func(ctx context.Context) (bool, error) { return false, s.shop.FoldSales(ctx) })
+		s.repeat("sum the ledger for reports", func(ctx context.Context) (bool, error) { return metrics.RollUp(ctx, s.pool) })
 	}
 	if s.config.runs(RoleAPI) && s.config.RefusalRetention > 0 {
 		s.repeat("prune refusals", func(ctx context.Context) (bool, error) {
