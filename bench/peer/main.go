@@ -1,5 +1,5 @@
 // Command peer is the conventional design that purchased is measured against:
-// POST /purchase with one transaction per request, on purchased's own tables.
+// POST /purchase with one transaction per request, on tables like purchased's.
 //
 // It spares itself what the workloads do not need: metrics, per-user limits,
 // the sold count of unlimited items, the all-items counter, and any order
@@ -8,6 +8,7 @@ package main
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"net/http"
 	"time"
@@ -20,10 +21,10 @@ import (
 )
 
 type settings struct {
-	Design        string `arg:"" enum:"river,river-serializable,watermill" help:"One of ${enum}."`
+	Design        string `arg:"" enum:"river,river-serializable,watermill,migrate" help:"One of ${enum}."`
 	DatabaseURL   string `env:"PURCHASED_DATABASE_URL" required:""`
 	AMQPURL       string `env:"PURCHASED_AMQP_URL" name:"amqp-url" required:""`
-	Listen        string `env:"PURCHASED_LISTEN" required:""`
+	Listen        string `env:"PURCHASED_LISTEN" default:"127.0.0.1:8080"`
 	ServiceToken  string `env:"PURCHASED_SERVICE_TOKEN" required:""`
 	OperatorToken string `env:"PURCHASED_OPERATOR_TOKEN" required:""`
 
@@ -47,7 +48,23 @@ func main() {
 	kong.Parse(&s).FatalIfErrorf(s.serve(context.Background()))
 }
 
+//go:embed schema.sql
+var schema string
+
+func (s *settings) migrate(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, s.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, schema)
+	return err
+}
+
 func (s *settings) serve(ctx context.Context) error {
+	if s.Design == "migrate" {
+		return s.migrate(ctx)
+	}
 	tokens, err := access.NewTokens([]string{s.ServiceToken}, []string{s.OperatorToken})
 	if err != nil {
 		return err

@@ -13,7 +13,6 @@ import (
 
 	"github.com/purchased/purchased/internal/access"
 	"github.com/purchased/purchased/internal/testenv"
-	"github.com/purchased/purchased/migrations"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -25,7 +24,7 @@ func TestPeerKeepsTheContract(t *testing.T) {
 	pool, err := s.open(ctx, 4, "on")
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
-	require.NoError(t, migrations.Apply(ctx, pool))
+	require.NoError(t, s.migrate(ctx))
 	_, err = pool.Exec(ctx, `
 		INSERT INTO items (item_id, name, price, currency, active, stock) VALUES ('sword', 'Sword', 10, 'gold', true, 1), ('ring', 'Ring', 99, 'gold', true, NULL);
 		INSERT INTO wallets (user_id, currency, balance) VALUES ('ann', 'gold', 50)`)
@@ -59,6 +58,16 @@ func TestPeerKeepsTheContract(t *testing.T) {
 	require.NoError(t, pool.QueryRow(ctx, `SELECT ARRAY[(SELECT balance FROM wallets), (SELECT sum(quantity) FROM inventory),
 		(SELECT count(*) FROM ledger), (SELECT count(*) FROM mailbox), (SELECT sum(purchases) FROM sales_daily)]::bigint[]`).Scan(&books))
 	require.Equal(t, []int{140, 1, 1, 1, 1}, books)
+
+	_, err = pool.Exec(ctx, `INSERT INTO items (item_id, name, price, currency, active, contents)
+		VALUES ('kit', 'Kit', 40, 'gold', true, '{"items": {"sword": 1, "ring": 2, "rope": 3}}')`)
+	require.NoError(t, err)
+	first, again = buy(token, "4", "ann", "kit"), buy(token, "4", "ann", "kit")
+	require.Equal(t, http.StatusCreated, first.Code, first.Body.String())
+	require.Equal(t, first.Body.String(), again.Body.String())
+	require.NoError(t, pool.QueryRow(ctx, `SELECT ARRAY[(SELECT balance FROM wallets), (SELECT sum(quantity) FROM inventory),
+		(SELECT sum(quantity) FROM ledger), (SELECT sum(amount) FROM ledger)]::bigint[]`).Scan(&books))
+	require.Equal(t, []int{100, 7, 7, -50}, books)
 }
 
 // applyTwice stands for a queue that delivers a job again.

@@ -94,7 +94,7 @@ func (s *shop) buy(ctx context.Context, wanted order) (outcome, error) {
 
 const (
 	itemSQL = `
-SELECT name, price, currency, stock IS NOT NULL,
+SELECT name, price, currency, contents, stock IS NOT NULL,
        active AND coalesce(sale_starts_at <= now(), true) AND coalesce(now() < sale_ends_at, true)
 FROM items WHERE item_id = $1`
 
@@ -107,8 +107,23 @@ ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = held.quantity + $3, boug
 	paySQL = `
 WITH paid AS (
     UPDATE wallets SET balance = balance - $4, last_seq = last_seq + 1 WHERE user_id = $2 AND currency = $3 RETURNING balance, last_seq)
-INSERT INTO ledger (entry_id, user_id, currency, amount, balance, seq, item_id, quantity, created_at, kind, attempts, campaign_id, reason, trace_id)
-VALUES ($1, $2, $3, -$4::bigint, (SELECT balance FROM paid), coalesce((SELECT last_seq FROM paid), 0), $5, $6, $7, 'purchase', 1, '', '', '')
+INSERT INTO ledger (entry_id, user_id, currency, amount, balance, seq, item_id, quantity, created_at, kind)
+VALUES ($1, $2, $3, -$4::bigint, (SELECT balance FROM paid), coalesce((SELECT last_seq FROM paid), 0), $5, $6, $7, 'purchase')
+RETURNING balance`
+
+	// A bundle takes as many statements as a plain item. Its goods come sorted, so that buyers cannot deadlock.
+	grantBundleSQL = `
+INSERT INTO inventory AS held (user_id, item_id, quantity) SELECT $1::text, unnest($2::text[]), unnest($3::bigint[])
+ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = held.quantity + excluded.quantity`
+
+	payBundleSQL = `
+WITH paid AS (
+    UPDATE wallets SET balance = balance - $4, last_seq = last_seq + 1 WHERE user_id = $2 AND currency = $3 RETURNING balance, last_seq),
+rest AS (
+    INSERT INTO ledger (entry_id, operation_id, user_id, currency, amount, balance, seq, item_id, quantity, created_at, kind)
+    SELECT unnest($10::uuid[]), $1, $2, '', 0, 0, last_seq, unnest(($8::text[])[2:]), unnest(($9::bigint[])[2:]), $7, 'purchase' FROM paid)
+INSERT INTO ledger (entry_id, user_id, currency, amount, balance, seq, bundle_id, bundles, created_at, item_id, quantity, kind)
+VALUES ($1, $2, $3, -$4::bigint, (SELECT balance FROM paid), coalesce((SELECT last_seq FROM paid), 0), $5, $6, $7, $8[1], $9[1], 'purchase')
 RETURNING balance`
 
 	takeStockSQL = `UPDATE items SET sold = sold + $2::bigint WHERE item_id = $1`
@@ -133,9 +148,12 @@ func (s *shop) attempt(ctx context.Context, wanted order, pinned pin) (result ou
 	r := &sold.Receipt
 	var price int64
 	var limited, onSale bool
+	var contents *purchase.Goods
 	var reads, writes pgx.Batch
 	reads.BeginTx(pgx.TxOptions{IsoLevel: s.isolation})
-	reads.Queue(itemSQL, r.Item).QueryRow(func(row pgx.Row) error { return row.Scan(&sold.ItemName, &price, &r.Currency, &limited, &onSale) })
+	reads.Queue(itemSQL, r.Item).QueryRow(func(row pgx.Row) error {
+		return row.Scan(&sold.ItemName, &price, &r.Currency, &contents, &limited, &onSale)
+	})
 	begun := conn.Conn().SendBatch(ctx, &reads)
 	switch err := begun.Close(); {
 	case errors.Is(err, pgx.ErrNoRows):
@@ -152,15 +170,31 @@ func (s *shop) attempt(ctx context.Context, wanted order, pinned pin) (result ou
 		return result, err
 	}
 	writes.Queue(pinSQL, pinned.keyHash, pinned.fingerprint, r.ID)
-	writes.Queue(grantSQL, r.User, r.Item, r.Quantity)
-	writes.Queue(paySQL, r.ID, r.User, r.Currency, r.Total, r.Item, r.Quantity, r.CreatedAt).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&r.Balance) })
+	queueTrade(&writes, r, contents).QueryRow(func(row pgx.Row) error { return row.Scan(&r.Balance) })
 	if limited {
 		writes.Queue(takeStockSQL, r.Item, r.Quantity)
 	}
 	writes.Queue("COMMIT")
 	err = conn.SendBatch(ctx, &writes).Close()
 	return outcome{receipt: *r}, err
+}
+
+// queueTrade queues the goods and then the payment, which returns the balance.
+func queueTrade(writes *pgx.Batch, r *receipt, contents *purchase.Goods) *pgx.QueuedQuery {
+	if contents == nil {
+		writes.Queue(grantSQL, r.User, r.Item, r.Quantity)
+		return writes.Queue(paySQL, r.ID, r.User, r.Currency, r.Total, r.Item, r.Quantity, r.CreatedAt)
+	}
+	var items []string
+	var quantities []int64
+	var further [][16]byte
+	for i, line := range contents.Lines() {
+		if items, quantities = append(items, string(line.Item)), append(quantities, int64(line.Change)*r.Quantity); i > 0 {
+			further = append(further, r.ID.Plus(i))
+		}
+	}
+	writes.Queue(grantBundleSQL, r.User, items, quantities)
+	return writes.Queue(payBundleSQL, r.ID, r.User, r.Currency, r.Total, r.Item, r.Quantity, r.CreatedAt, items, quantities, further)
 }
 
 // refuse pins a refusal, unless the key has an outcome already.
@@ -184,7 +218,8 @@ func (s *shop) replay(ctx context.Context, pinned pin) (outcome, error) {
 	case err == nil && fingerprint != pinned.fingerprint:
 		err = errKeyReused
 	case err == nil && first.refusal == "":
-		err = s.pool.QueryRow(ctx, `SELECT user_id, item_id, quantity, currency, -amount, balance, created_at FROM ledger WHERE entry_id = $1`, r.ID).
+		err = s.pool.QueryRow(ctx, `
+			SELECT user_id, coalesce(bundle_id, item_id), coalesce(bundles, quantity), currency, -amount, balance, created_at FROM ledger WHERE entry_id = $1`, r.ID).
 			Scan(&r.User, &r.Item, &r.Quantity, &r.Currency, &r.Total, &r.Balance, &r.CreatedAt)
 		r.CreatedAt = r.CreatedAt.UTC()
 	}

@@ -88,8 +88,8 @@ func rewardWrites(recipient string) *pgx.Batch {
 		WITH paid AS (INSERT INTO wallets (user_id, currency, balance) VALUES ($1, 'gold', 100)
 		              ON CONFLICT (user_id, currency) DO UPDATE SET balance = wallets.balance + 100, last_seq = wallets.last_seq + 1
 		              RETURNING balance, last_seq)
-		INSERT INTO ledger (entry_id, user_id, currency, amount, balance, seq, item_id, quantity, created_at, kind, attempts, campaign_id, reason, trace_id)
-		SELECT $2, $1, 'gold', 100, balance, last_seq, 'item0', 2, now(), 'reward', 1, 'gift', '', '' FROM paid`, recipient, id)
+		INSERT INTO ledger (entry_id, user_id, currency, amount, balance, seq, item_id, quantity, created_at, kind, attempts, campaign_id, reason, trace_id, actor)
+		SELECT $2, $1, 'gold', 100, balance, last_seq, 'item0', 2, now(), 'reward', 1, 'gift', '', '', 'operator' FROM paid`, recipient, id)
 	writes.Queue(`INSERT INTO inventory (user_id, item_id, quantity) VALUES ($1, 'item0', 2)
 		ON CONFLICT (user_id, item_id) DO UPDATE SET quantity = inventory.quantity + 2`, recipient)
 	writes.Queue(`INSERT INTO mailbox (mail_id, created_at, user_id, subject, body) VALUES ($2, now(), $1, 'Sorry', 'A gift for the outage.')`, recipient, id)

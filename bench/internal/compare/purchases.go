@@ -23,10 +23,13 @@ func (b *bench) traffic(name string) traffic {
 	t := map[string]traffic{
 		"spread": {shape: b.buySpread},
 		"flash":  {shape: b.buyLimited},
-		"wallet": {shape: b.buyFromOneWallet, inOrder: true, duration: b.duration() * 3 / 5},
+		"wallet": {shape: b.buyFromOneWallet, duration: b.duration() * 3 / 5},
 		"single": {shape: b.buySpread, connections: 1, duration: b.duration() * 2 / 5},
 
-		"two-flash": {shape: b.buyLimited, instances: 2},
+		"bundle":       {shape: b.buyBundle},
+		"spread-flush": {shape: b.buySpread, slowFlush: true},
+		"flash-flush":  {shape: b.buyLimited, slowFlush: true},
+		"two-flash":    {shape: b.buyLimited, instances: 2},
 	}[name]
 	t.name = name
 	return t
@@ -38,7 +41,7 @@ func (b *bench) spread(ctx context.Context, result *report.Result) error {
 	if err != nil {
 		return err
 	}
-	m.judgeSpeedUp("rate", rate, 4)
+	m.judgeSpeedUp("rate", rate, 5.5)
 	m.judgeRatio("p99", "under 0.5×", p99, func(ratio float64) bool { return ratio < .5 })
 	m.chart()
 	return nil
@@ -54,8 +57,8 @@ func (b *bench) subscribed(ctx context.Context, result *report.Result) error {
 		defer stop()
 		subscriber.Go(func() { _ = b.acknowledge(listening, subscribers[0], math.MaxInt32, new([10]time.Time)) }) // ends by stop
 		m, err := b.play(ctx, result, b.traffic("spread"), river)
-		if err == nil && len(m.trials[river]) > 0 {
-			result.Note("rate over River's", m.sample(ours, rate).Over(m.sample(river, rate)).Show("%.2f", "×"))
+		if err == nil {
+			m.judgeSpeedUp("rate", rate, 4)
 		}
 		return err
 	})
@@ -63,21 +66,42 @@ func (b *bench) subscribed(ctx context.Context, result *report.Result) error {
 
 func (b *bench) flash(ctx context.Context, result *report.Result) error {
 	result.Title = "Flash sale of one stock-limited item"
-	return b.flashSale(ctx, result, "flash", 7, river, riverSerializable, watermill)
+	return b.race(ctx, result, "flash", 7, river, riverSerializable, watermill)
+}
+
+const flushMethod = " PostgreSQL has `commit_delay=1000` and `commit_siblings=0`."
+
+func (b *bench) spreadFlush(ctx context.Context, result *report.Result) error {
+	defer func() { result.Method += flushMethod }()
+	result.Title = "Spread, 1 ms flush"
+	return b.race(ctx, result, "spread-flush", 5, river)
+}
+
+func (b *bench) flashFlush(ctx context.Context, result *report.Result) error {
+	defer func() { result.Method += flushMethod }()
+	result.Title = "Flash sale, 1 ms flush"
+	return b.race(ctx, result, "flash-flush", 12, river)
+}
+
+func (b *bench) bundle(ctx context.Context, result *report.Result) error {
+	result.Title = "Bundles of five lines"
+	return b.race(ctx, result, "bundle", 5, river)
 }
 
 func (b *bench) twoFlash(ctx context.Context, result *report.Result) error {
 	result.Title = "Two instances, flash sale"
-	return b.flashSale(ctx, result, "two-flash", 4, river)
+	return b.race(ctx, result, "two-flash", 4, river)
 }
 
-func (b *bench) flashSale(ctx context.Context, result *report.Result, name string, speedUp float64, peers ...system) error {
+func (b *bench) race(ctx context.Context, result *report.Result, name string, speedUp float64, peers ...system) error {
 	m, err := b.play(ctx, result, b.traffic(name), peers...)
 	if err != nil {
 		return err
 	}
 	m.judgeSpeedUp("rate", rate, speedUp)
-	m.judgeNoErrors()
+	if m.serverErrors(ours) > 0 {
+		m.judgeNoErrors()
+	}
 	m.chart()
 	return nil
 }
@@ -88,12 +112,7 @@ func (b *bench) wallet(ctx context.Context, result *report.Result) error {
 	if err != nil {
 		return err
 	}
-	result.Method += " One user's events are published one at a time, so purchased's drain is sampled after the load and not waited for:" +
-		" its books are checked in full, and its effects as far as they were published. River keeps no order."
-	m.judgeSpeedUp("accepted rate", acceptRate, 7)
-	if len(m.trials[ours]) > 0 {
-		result.Note("drain rate, which order limits", m.sample(ours, rate).Show("%.0f", " /s"))
-	}
+	m.judgeSpeedUp("rate", rate, 4)
 	return nil
 }
 
@@ -103,7 +122,7 @@ func (b *bench) single(ctx context.Context, result *report.Result) error {
 	if err != nil {
 		return err
 	}
-	m.judgeRatio("median latency", "at most 1×", p50, func(ratio float64) bool { return ratio <= 1 })
+	m.judgeRatio("median latency", "at most 0.9×", p50, func(ratio float64) bool { return ratio <= .9 })
 	return nil
 }
 

@@ -38,10 +38,13 @@ func (b *bench) systems(peers ...system) []system {
 	return chosen
 }
 
-// binary is the build of purchased whose schema the system uses.
+// binary is the program that makes the system's tables.
 func (b *bench) binary(s system) string {
 	if s == other {
 		return b.Against
+	}
+	if s.isPeer() {
+		return b.Peer
 	}
 	return b.Binary
 }

@@ -20,9 +20,8 @@ type traffic struct {
 	instances   int
 	rate        int
 	duration    time.Duration
-	// inOrder says that order limits our drain, which would then outlast the load
-	// many times over. Its rate is sampled in place of waiting for its end.
-	inOrder bool
+	// slowFlush makes each flush of the log take 1 ms longer, as on a cloud disk.
+	slowFlush bool
 }
 
 // A trial is one run of one system.
@@ -63,6 +62,11 @@ func (b *bench) onStage(ctx context.Context, s system, t traffic, perform func(*
 		Rate: t.rate, Duration: cmp.Or(t.duration, b.duration()),
 	}}
 	defer st.close()
+	if t.slowFlush {
+		if err := db.Set(ctx, "commit_delay = 1000", "commit_siblings = 0"); err != nil {
+			return err
+		}
+	}
 	for range max(t.instances, 1) {
 		service, err := b.lab.Start(ctx, db, b.argv(s, t)...)
 		if err != nil {
@@ -76,9 +80,6 @@ func (b *bench) onStage(ctx context.Context, s system, t traffic, perform func(*
 	}
 	warmUp := st.plan
 	warmUp.Duration, warmUp.Connections = b.WarmUp, min(warmUp.Connections, b.Connections)
-	if t.inOrder {
-		warmUp.Shape = b.buySpread
-	}
 	if _, err := st.load(ctx, warmUp); err != nil {
 		return fmt.Errorf("warm up: %w", err)
 	}
@@ -111,20 +112,13 @@ func (b *bench) perform(ctx context.Context, st *stage, s system, t traffic) (tr
 	if err != nil {
 		return trial{}, err
 	}
-	applied := st.accepted
-	if t.inOrder && !s.isPeer() {
-		waiting, err := st.db.Count(ctx, lab.WaitingSQL)
-		if applied -= waiting; err != nil {
-			return trial{}, err
-		}
-	}
-	drained, err := st.db.AwaitEffects(ctx, applied)
+	drained, err := st.db.AwaitEffects(ctx, st.accepted)
 	if err != nil {
 		return trial{}, err
 	}
 	result := trial{
 		Accepted: len(seen.Accepted), Shed: len(seen.Shed), Failed: len(seen.Failed),
-		Rate: float64(applied-warm) / drained.Sub(seen.Started).Seconds(), AcceptRate: seen.Rate(),
+		Rate: float64(st.accepted-warm) / drained.Sub(seen.Started).Seconds(), AcceptRate: seen.Rate(),
 		MicrosEach: b.lab.CPU(st.services...).MicrosEach(before, len(seen.Accepted)),
 		P50:        seen.Accepted.Millis(.5), P99: seen.Accepted.Millis(.99), Slowest: seen.Accepted.Millis(1), ShedP99: seen.Shed.Millis(.99),
 	}
@@ -143,28 +137,7 @@ func (b *bench) perform(ctx context.Context, st *stage, s system, t traffic) (tr
 		}
 		result.MailP50, result.MailP99, result.MailSlowest = lags.Millis(.5), lags.Millis(.99), lags.Millis(1)
 	}
-	if applied == st.accepted {
-		err = checkEffects(ctx, st.db, applied)
-	} else {
-		result.Rate, err = st.sampleDrain(ctx, st.plan.Duration/5)
-	}
-	return result, errors.Join(err, b.checkBooks(ctx, st.db, st.accepted))
-}
-
-// sampleDrain is the rate at which a backlog turns into mail once the load has ended.
-func (s *stage) sampleDrain(ctx context.Context, window time.Duration) (float64, error) {
-	first, err := s.db.Count(ctx, lab.ReceiptsSQL)
-	if err != nil {
-		return 0, err
-	}
-	started, last := time.Now(), first
-	ended, err := lab.Await(ctx, s.accepted, func() (_ int, err error) {
-		if last, err = s.db.Count(ctx, lab.ReceiptsSQL); time.Since(started) > window {
-			return s.accepted, err
-		}
-		return last, err
-	})
-	return float64(last-first) / ended.Sub(started).Seconds(), err
+	return result, errors.Join(checkEffects(ctx, st.db, st.accepted), b.checkBooks(ctx, st.db, st.accepted))
 }
 
 // retriedPercent is retries for every hundred commits, the warm-up's included.

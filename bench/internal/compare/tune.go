@@ -35,13 +35,18 @@ func readTuning(dir string) (tuning, error) {
 
 func tuningKey(s system, traffic string) string { return string(s) + "/" + traffic }
 
-// flags takes those of the flash sale for other traffic with a hot row, until
-// that has been tuned itself.
-func (t tuning) flags(s system, traffic string) (flags []string) {
-	values, tuned := t[tuningKey(s, traffic)]
-	if !tuned && (traffic == "two-flash" || traffic == "wallet") {
-		values = t[tuningKey(s, "flash")]
+// tunedLike names the traffic whose flags stand in, until some traffic has been tuned itself.
+var tunedLike = map[string]string{"two-flash": "flash", "wallet": "flash", "flash-flush": "flash", "spread-flush": "spread", "bundle": "spread"}
+
+func (t tuning) values(s system, traffic string) map[string]string {
+	if values, tuned := t[tuningKey(s, traffic)]; tuned {
+		return values
 	}
+	return t[tuningKey(s, tunedLike[traffic])]
+}
+
+func (t tuning) flags(s system, traffic string) (flags []string) {
+	values := t.values(s, traffic)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		flags = append(flags, "--"+name+"="+values[name])
 	}
@@ -55,7 +60,7 @@ type knob struct {
 }
 
 var (
-	poolKnobs = []knob{{"pool", []string{"2", "4", "16", "32"}}, {"worker-pool", []string{"2", "4", "16"}}}
+	poolKnobs = []knob{{"pool", []string{"2", "4", "16", "32", "64"}}, {"worker-pool", []string{"2", "4", "16"}}}
 
 	riverKnobs = slices.Concat([]knob{{"worker-commit", []string{"off"}}}, poolKnobs, []knob{
 		{"workers", []string{"50", "1000"}}, {"fetch-cooldown", []string{"5ms", "100ms"}},
@@ -74,7 +79,7 @@ var (
 // TuneCommand sweeps the peers' knobs.
 type TuneCommand struct {
 	Setup
-	Workloads []string `short:"w" default:"spread,flash" enum:"spread,flash,wallet,single,two-flash" help:"Any of ${enum}."`
+	Workloads []string `short:"w" default:"spread,flash" enum:"spread,flash,spread-flush,flash-flush,bundle,wallet,single,two-flash" help:"Any of ${enum}."`
 	Systems   []string `short:"s" default:"river" enum:"river,river-serializable,watermill" help:"Any of ${enum}."`
 	Only      []string `placeholder:"KNOB" help:"Sweep only these knobs."`
 	Seconds   float64  `default:"2" help:"Length of a run."`
@@ -105,17 +110,13 @@ func (b *bench) tune(ctx context.Context, s system, t traffic, knobs []knob) err
 		b.tuned[key] = values
 		played, err := b.trial(ctx, s, t)
 		fmt.Printf("%v  %s %v\n", played, key, b.peerFlags(s, t))
-		switch t.name {
-		case "single":
+		if t.name == "single" {
 			return 1 / played.P50, err
-		case "wallet":
-			return played.AcceptRate, err
-		default:
-			return played.Rate, err
 		}
+		return played.Rate, err
 	}
 	best := map[string]string{}
-	maps.Copy(best, b.tuned[key])
+	maps.Copy(best, b.tuned.values(s, t.name))
 	bestScore, err := try(best)
 	if err != nil {
 		return err

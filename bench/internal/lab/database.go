@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -85,6 +86,14 @@ func execAll(ctx context.Context, pool *pgxpool.Pool, statements ...string) erro
 	return nil
 }
 
+// Set gives settings, each as "name = value", to the sessions that connect from now on.
+func (d *Database) Set(ctx context.Context, settings ...string) (err error) {
+	for _, setting := range settings {
+		err = errors.Join(err, execAll(ctx, d.Pool, "ALTER DATABASE "+measuredDatabase+" SET "+setting))
+	}
+	return err
+}
+
 // Checkpoint keeps a run from paying for what came before it.
 func (d *Database) Checkpoint(ctx context.Context) error { return execAll(ctx, d.Pool, "CHECKPOINT") }
 
@@ -96,7 +105,7 @@ func (d *Database) Count(ctx context.Context, query string, args ...any) (count 
 
 // Queries for [Database.Count].
 const (
-	PurchasesSQL = `SELECT count(*) FROM ledger WHERE kind = 'purchase'`
+	PurchasesSQL = `SELECT count(*) FROM ledger WHERE kind = 'purchase' AND operation_id IS NULL`
 	CountedSQL   = `SELECT coalesce(sum(purchases), 0)::bigint FROM sales_daily WHERE item_id <> ''`
 	ReceiptsSQL  = `SELECT count(*) FROM mailbox WHERE mail_id = purchase_id`
 	WaitingSQL   = `SELECT count(*) FROM outbox_events`

@@ -26,7 +26,7 @@ func (c *Command) Store(result *Result) error {
 	return c.Run()
 }
 
-// Run rewrites what lies between each suite's markers, and nothing else.
+// Run writes each suite's summary between its markers in the page, and its detail beside the results.
 func (c *Command) Run() error {
 	text, err := os.ReadFile(c.Page)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -44,7 +44,11 @@ func (c *Command) Run() error {
 		if len(results) == 0 {
 			continue
 		}
-		section := Markdown(results...)
+		detail := filepath.Join(c.Results, string(suite)+".md")
+		if err := os.WriteFile(detail, []byte("# `make "+string(suite)+"`\n\n"+Markdown(results...)), 0o644); err != nil {
+			return err
+		}
+		section, _, _ := strings.Cut(Markdown(results...), "### ")
 		if svg, drawn := chart(results); drawn {
 			if err := os.WriteFile(filepath.Join(filepath.Dir(c.Page), chartFile), []byte(svg), 0o644); err != nil {
 				return err

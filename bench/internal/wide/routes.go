@@ -120,7 +120,7 @@ func (t *tour) deadLetters() func() string {
 		id, _ := purchase.ParseEntryID(purchases(made))
 		entry, err := purchase.NewShop(t.db.Pool, t.db.Pool, purchase.Config{}).Purchase(t.ctx, id)
 		if t.fail(err); err == nil {
-			event := entry.Event(string(entry.Item))
+			event := entry.Event(nil)
 			event.Aggregate = ""
 			t.fail(t.db.AppendDead(t.ctx, event))
 		}

@@ -100,16 +100,20 @@ func (sh *shop) restart(ctx context.Context, flags ...string) (err error) {
 	return err
 }
 
-// fill takes two short cuts, which would each cost minutes through the API: the
-// catalogue is inserted, and the large user's events are delivered in no order.
-func (sh *shop) fill(ctx context.Context) error {
-	ids, prices := make([]string, sh.items), make([]string, sh.items)
+func (sh *shop) catalogue() string {
+	var file strings.Builder
+	file.WriteString("item_id,name,price,currency\n")
 	for n := range sh.items {
-		ids[n], prices[n] = item(n), currency(n)
+		fmt.Fprintf(&file, "%s,The %[1]s,10,%s\n", item(n), currency(n))
 	}
-	_, err := sh.db.Exec(ctx, `INSERT INTO items (item_id, name, price, currency, active)
-		SELECT id, 'The ' || id, 10, currency, true FROM unnest($1::text[], $2::text[]) AS item (id, currency)`, ids, prices)
-	if err := errors.Join(err, sh.restart(ctx, "--roles=api")); err != nil {
+	return file.String()
+}
+
+func (sh *shop) fill(ctx context.Context) error {
+	if err := sh.restart(ctx); err != nil {
+		return err
+	}
+	if _, err := sh.service.Call(ctx, lab.Call{Method: http.MethodPost, Path: "/catalogue", Body: sh.catalogue()}); err != nil {
 		return err
 	}
 	if _, err := sh.service.Call(ctx, lab.Call{Method: http.MethodPut, Path: "/items/" + soldOutItem, Body: `{"name":"Gone","price":1,"stock":0}`}); err != nil {
@@ -123,13 +127,7 @@ func (sh *shop) fill(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := sh.db.Exec(ctx, `UPDATE outbox_events SET aggregate = NULL`); err != nil {
-		return err
-	}
-	if err := sh.restart(ctx); err != nil {
-		return err
-	}
-	_, err = sh.settle(ctx)
+	_, err := sh.settle(ctx)
 	return err
 }
 
