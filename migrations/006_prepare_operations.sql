@@ -9,4 +9,6 @@ CREATE INDEX CONCURRENTLY ledger_refunds ON ledger (refund_of) WHERE refund_of I
 
 -- Items that somebody bought or held, which cannot be deleted. See also unfolded_sales.
 CREATE TABLE IF NOT EXISTS used_items (item_id text COLLATE "C" PRIMARY KEY);
+-- The next migration adds those of later entries, and drops this note of the time.
+CREATE TABLE IF NOT EXISTS used_items_scan AS SELECT now() AS began;
 INSERT INTO used_items SELECT DISTINCT item_id FROM ledger WHERE item_id <> '' ON CONFLICT DO NOTHING;

@@ -101,9 +101,10 @@ ALTER TABLE outcomes ADD COLUMN fields jsonb; -- of a refusal
 -- margin is far longer than any transaction of the service.
 INSERT INTO used_items SELECT DISTINCT item_id FROM ledger
 WHERE item_id <> '' AND entry_id > (
-    SELECT rpad(lpad(to_hex((extract(epoch FROM max(tstamp)::timestamptz - interval '10 minutes') * 1000)::bigint), 12, '0'), 32, '0')::uuid
-    FROM schema_version WHERE version_id = 6)
+    SELECT rpad(lpad(to_hex((extract(epoch FROM began - interval '1 minute') * 1000)::bigint), 12, '0'), 32, '0')::uuid
+    FROM used_items_scan)
 ON CONFLICT DO NOTHING;
+DROP TABLE used_items_scan;
 
 -- The first declaration of a currency declares these too.
 CREATE VIEW currencies_in_use AS
