@@ -106,9 +106,10 @@ func (d *Database) Count(ctx context.Context, query string, args ...any) (count 
 // Queries for [Database.Count].
 const (
 	PurchasesSQL = `SELECT count(*) FROM ledger WHERE kind = 'purchase' AND operation_id IS NULL`
-	CountedSQL   = `SELECT coalesce(sum(purchases), 0)::bigint FROM sales_daily WHERE item_id <> ''`
-	ReceiptsSQL  = `SELECT count(*) FROM mailbox WHERE mail_id = purchase_id`
-	WaitingSQL   = `SELECT count(*) FROM outbox_events`
+	// The peers keep no count over all items, and sell no carts.
+	CountedSQL  = `SELECT coalesce(sum(purchases) FILTER (WHERE item_id = ''), sum(purchases), 0)::bigint FROM sales_daily`
+	ReceiptsSQL = `SELECT count(*) FROM mailbox WHERE mail_id = purchase_id`
+	WaitingSQL  = `SELECT count(*) FROM outbox_events`
 )
 
 // AwaitEffects returns when that many purchases have their counter and their

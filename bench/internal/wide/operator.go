@@ -56,7 +56,7 @@ func (t *tour) command(name string, more func(n int) []string) {
 
 // commands leaves out dev and demo, which do not use this database.
 func (t *tour) commands() {
-	for _, name := range []string{"version", "health", "migrate", "outbox status", "outbox dead"} {
+	for _, name := range []string{"version", "health", "migrate", "outbox status", "outbox dead", "staff list", "catalogue export"} {
 		t.command(name, nil)
 	}
 	letter := t.deadLetters()
@@ -76,6 +76,10 @@ func (t *tour) commands() {
 	for _, service := range started {
 		service.Stop()
 	}
+
+	sheet := filepath.Join(t.lab.Dir, "catalogue.csv")
+	t.fail(os.WriteFile(sheet, []byte(dealsFile()), 0o600))
+	t.command("catalogue apply", func(int) []string { return []string{sheet} })
 
 	file := filepath.Join(t.lab.Dir, "recipients.csv")
 	t.fail(os.WriteFile(file, []byte(lab.RecipientFile(firstUsers(campaignSize))), 0o600))

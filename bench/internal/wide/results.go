@@ -130,8 +130,8 @@ func (s *study) soakResult() report.Result {
 	end := s.soak[len(s.soak)-1]
 	if after, before := s.throughput[soaked], s.throughput[fresh]; len(after) > 0 {
 		share := report.Each(after.Over(before), func(ratio float64) float64 { return 100 * ratio })
-		result.Judge(report.Text("throughput from %d purchases on, after %.1f minutes of load", end.Purchases, end.Seconds/60), "at least 75% of fresh",
-			report.Text("%s: %.0f /s against %.0f /s", share.Show("%.0f", "%"), after.Median(), before.Median()), share.Median() >= 75)
+		result.Judge(report.Text("throughput from %d purchases on, after %.1f minutes of load", end.Purchases, end.Seconds/60), "at least 85% of fresh",
+			report.Text("%s: %.0f /s against %.0f /s", share.Show("%.0f", "%"), after.Median(), before.Median()), share.Median() >= 85)
 	}
 	if quarter := len(s.soak) / 4; quarter > 0 {
 		memory := report.Each(s.soak, func(step soakStep) float64 { return step.MemoryMB })
@@ -201,6 +201,6 @@ func (s *study) storageResult() report.Result {
 		}
 	}
 	result.Tables = []report.Table{table}
-	result.Note("bytes stored for each purchase", report.Text("%.0f", total))
+	result.Judge("bytes stored for each purchase", "at most 750", report.Text("%.0f", total), total <= 750)
 	return result
 }

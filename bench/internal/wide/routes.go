@@ -22,7 +22,7 @@ var ofLargeUser = "/users/" + largeUser
 func (t *tour) anyPurchases() func(int) string {
 	return t.texts(`
 		SELECT entry_id FROM ledger TABLESAMPLE SYSTEM (least(100, 100.0 * $1 * 8192 / pg_relation_size('ledger')))
-		WHERE kind = 'purchase' ORDER BY random() LIMIT $1`, max(t.samples, 100))
+		WHERE kind = 'purchase' AND operation_id IS NULL ORDER BY random() LIMIT $1`, max(t.samples, 100))
 }
 
 func (t *tour) anyUser() string { return user(rand.IntN(t.users)) }

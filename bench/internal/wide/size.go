@@ -44,6 +44,9 @@ func (s *study) measureSizes(ctx context.Context, shops ...*shop) (failures erro
 	}
 	inStep(tours, func(t *tour) {
 		t.shopRoutes()
+		t.economyRoutes()
+		t.feedRoute()
+		t.staffRoutes()
 		t.campaignRoutes()
 		t.outboxRoutes()
 		t.consolePages()
