@@ -107,7 +107,7 @@ func TestAHandlersOwnErrorIsNoOutageWhateverItsType(t *testing.T) {
 	b := newBox(t)
 	consumer := b.consumer("mail")
 	_, _, portErr := net.SplitHostPort("no port")
-	_, urlErr := url.Parse("::")
+	_, urlErr := url.Parse(portErr.Error() + "%")
 	for i, own := range []error{portErr, urlErr, io.EOF, context.DeadlineExceeded} {
 		consumer.Handle = func(context.Context, *txretry.Tx, []Event) error { return own }
 		require.NoError(t, consumer.handleAll(t.Context(), []Message{b.message(fmt.Sprint(i))}), own)

@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/purchased/purchased/internal/audit"
+	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/internal/testenv"
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
@@ -121,6 +123,16 @@ func TestDamageToAnOperationOfManyLinesIsNamed(t *testing.T) {
 		assert.Equal(t, want, shop.audit(), damage)
 		restore()
 	}
+}
+
+// Not parallel: it changes the list of effects.
+func TestANewEffectIsCheckedByItsMarkers(t *testing.T) {
+	shop := newSmallShop(t)
+	defer func(all []effects.Effect) { effects.All = all }(effects.All)
+	effects.All = append(slices.Clone(effects.All), effects.Effect{Name: "tally", Types: []string{purchase.EventRefunded}})
+	assert.Equal(t, found{"tally_missing": 1}, shop.audit())
+	shop.exec(`INSERT INTO outbox_handled (consumer, event_id, fence) SELECT 'tally', entry_id, NULL FROM ledger WHERE kind = 'refund'`)
+	assert.Empty(t, shop.audit())
 }
 
 func TestFindingsAreCountedPastTheLimit(t *testing.T) {

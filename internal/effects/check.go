@@ -13,15 +13,18 @@ import (
 	"github.com/purchased/purchased/purchase"
 )
 
-// unmarkedSQL compares two ranges of indexes for each span, and looks nothing up unless they differ.
+const owedSQL = `ledger WHERE entry_id BETWEEN first AND last AND operation_id IS NULL AND kind = ANY($4::text[]::entry_kind[])`
+
+const markersSQL = `outbox_handled WHERE consumer = $1 AND event_id BETWEEN first::text AND last::text`
+
+// unmarkedSQL counts operations and markers in each span, and compares ids only if
+// the counts differ. Counts prove nothing in the history ($5), where rewards have markers too.
 const unmarkedSQL = `
 SELECT span.number - 1, entry_id, user_id, now() - created_at
-FROM unnest($2::uuid[], $3::uuid[]) WITH ORDINALITY AS span (first, last, number),
-LATERAL (SELECT entry_id::text COLLATE "C" FROM ledger
-         WHERE entry_id BETWEEN first AND last AND operation_id IS NULL AND kind = ANY($4::text[]::entry_kind[])
-           AND NOT created_at <@ (SELECT off FROM effect_progress WHERE effect = $1)
-         EXCEPT
-         SELECT event_id FROM outbox_handled WHERE consumer = $1 AND event_id BETWEEN first::text AND last::text) unmarked (id),
+FROM (SELECT * FROM unnest($2::uuid[], $3::uuid[]) WITH ORDINALITY AS span (first, last, number)
+      WHERE $5 OR (SELECT count(*) FROM ` + owedSQL + `) <> (SELECT count(*) FROM ` + markersSQL + `) OFFSET 0) span,
+LATERAL (SELECT entry_id::text COLLATE "C" FROM ` + owedSQL + ` AND NOT created_at <@ (SELECT off FROM effect_progress WHERE effect = $1)
+         EXCEPT SELECT event_id FROM ` + markersSQL + `) unmarked (id),
 LATERAL (SELECT * FROM ledger WHERE entry_id = unmarked.id::uuid OFFSET 0) entry
 ORDER BY span.number, entry_id`
 
@@ -90,7 +93,7 @@ func (r *Reconciler) check(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	firsts, lasts := bounds(spans)
-	unmarked, err := r.locate(ctx, unmarkedSQL, r.effect.Name, firsts, lasts, r.effect.Kinds())
+	unmarked, err := r.locate(ctx, unmarkedSQL, r.effect.Name, firsts, lasts, r.effect.Kinds(), spans[0].Position == feed.History)
 	if err != nil {
 		return false, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/purchased/purchased/outbox"
 	"github.com/purchased/purchased/purchase"
@@ -15,12 +16,17 @@ import (
 // prunedSQL holds for the operation named id if its marker for effect $1 may have
 // been deleted, because the effect was made.
 const prunedSQL = `
-id <= (SELECT through FROM effect_pruned WHERE effect = $1 ORDER BY through DESC LIMIT 1)
+coalesce(id <= (SELECT through FROM effect_pruned WHERE effect = $1 ORDER BY through DESC LIMIT 1), false)
 AND (SELECT true FROM effect_gaps WHERE effect = $1 AND entry_id = id) IS NULL`
 
+// The ledger is asked once for each run of consecutive ids, and by id only if it has too few.
 // A parked e-mail has given its marker back, so that a redrive can send it.
 const screenSQL = `
-SELECT id, true FROM (SELECT unnest($2::uuid[]) EXCEPT SELECT entry_id FROM ledger WHERE entry_id = ANY($2)) unknown (id)
+SELECT id, true
+FROM (SELECT * FROM unnest($3::uuid[], $4::uuid[], $5::bigint[]) AS run (first, last, length)
+      WHERE (SELECT count(*) FROM ledger WHERE entry_id BETWEEN first AND last) < length OFFSET 0) short,
+LATERAL (SELECT id FROM unnest($2::uuid[]) AS id WHERE id BETWEEN first AND last
+         EXCEPT SELECT entry_id FROM ledger WHERE entry_id BETWEEN first AND last) unknown
 UNION ALL
 SELECT id, false FROM unnest($2::uuid[]) AS asked (id)
 WHERE CASE WHEN ` + prunedSQL + `
@@ -29,7 +35,9 @@ WHERE CASE WHEN ` + prunedSQL + `
 // screen admits only events of operations in this ledger, and stands in for the markers that were pruned.
 func (e Effect) screen(ctx context.Context, tx *txretry.Tx, events []outbox.Event) ([]outbox.Verdict, error) {
 	verdicts := make([]outbox.Verdict, len(events))
-	ids, places := make([][16]byte, 0, len(events)), make(map[purchase.EntryID]int, len(events))
+	ids, places := make(pgtype.FlatArray[pgtype.UUID], 0, len(events)), make(map[purchase.EntryID]int, len(events))
+	var firsts, lasts []purchase.EntryID
+	var lengths []int64
 	for i, event := range events {
 		if !slices.Contains(e.Types, event.Type) {
 			verdicts[i] = outbox.Ignored // from a binding of an earlier release
@@ -39,11 +47,16 @@ func (e Effect) screen(ctx context.Context, tx *txretry.Tx, events []outbox.Even
 		if !isID {
 			return nil, fmt.Errorf("%s event %q: its id is not that of an operation", event.Type, event.ID)
 		}
-		ids, places[id] = append(ids, id), i
+		ids, places[id] = append(ids, pgtype.UUID{Bytes: id, Valid: true}), i
+		if run := len(lasts) - 1; run >= 0 && lasts[run].Plus(1) == id {
+			lasts[run], lengths[run] = id, lengths[run]+1
+		} else {
+			firsts, lasts, lengths = append(firsts, id), append(lasts, id), append(lengths, 1)
+		}
 	}
 	var id purchase.EntryID
 	var foreign bool
-	rows, _ := tx.Query(ctx, screenSQL, e.Name, ids)
+	rows, _ := tx.Query(ctx, screenSQL, e.Name, ids, firsts, lasts, lengths)
 	_, err := pgx.ForEachRow(rows, []any{&id, &foreign}, func() error {
 		if verdict := &verdicts[places[id]]; foreign {
 			*verdict = outbox.Foreign

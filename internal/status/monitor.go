@@ -52,6 +52,10 @@ func NewMonitor(pool *pgxpool.Pool, instance string, checks ...Check) *Monitor {
 // Current is the status as of a few seconds ago. It never waits.
 func (m *Monitor) Current() Status {
 	problems := m.problems(func(Check) bool { return true })
+	// Trouble with the database fails most checks, which adds nothing.
+	if slices.ContainsFunc(problems, func(p Problem) bool { return p.Code == DatabaseReadOnly || p.Code == PurchasesFailing }) {
+		problems = slices.DeleteFunc(problems, func(p Problem) bool { return p.unchecked })
+	}
 	slices.SortStableFunc(problems, func(a, b Problem) int {
 		return cmp.Compare(slices.Index(Codes, a.Code), slices.Index(Codes, b.Code))
 	})
@@ -108,6 +112,7 @@ func (w *watch) next(ctx context.Context, now time.Time) []Problem {
 		if w.failingSince = cmp.Or(w.failingSince, now); now.Sub(w.failingSince) >= Late {
 			if w.problems = nil; w.Code != "" {
 				w.problems = []Problem{Problemf(w.Code, "This cannot be checked: %v.", err)}
+				w.problems[0].unchecked = true
 			}
 		}
 		return w.problems

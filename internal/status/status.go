@@ -37,6 +37,9 @@ type Problem struct {
 	Detail string `json:"detail"`
 	// Runbook is where to read on, as a path in the manual.
 	Runbook string `json:"runbook"`
+
+	// unchecked says that the check itself failed.
+	unchecked bool
 }
 
 // Problemf returns a problem with a formatted detail.

@@ -13,7 +13,9 @@ func TestAProblemCountsAfterItsGraceAndAFailingCheckIsOne(t *testing.T) {
 	var err error
 	w := watch{Check: Check{Code: OutboxLag, Grace: 4 * time.Second, Find: func(context.Context) ([]Problem, error) { return found, err }}}
 	began := time.Now()
-	at := func(second time.Duration) []Problem { return w.next(t.Context(), began.Add(second*time.Second)) }
+	at := func(second int) []Problem {
+		return w.next(t.Context(), began.Add(time.Duration(second)*time.Second))
+	}
 
 	found = []Problem{Problemf(DeadLetters, "One.")}
 	assert.Empty(t, at(0))
@@ -23,6 +25,14 @@ func TestAProblemCountsAfterItsGraceAndAFailingCheckIsOne(t *testing.T) {
 	assert.Equal(t, OutboxLag, at(22)[0].Code)
 	found, err = nil, nil
 	assert.Empty(t, at(24))
+}
+
+func TestAnAbsentDatabaseIsOneProblem(t *testing.T) {
+	m := NewMonitor(nil, "", Check{}, Check{})
+	m.found[0] = []Problem{{Code: OutboxLag, unchecked: true}}
+	assert.False(t, m.Current().OK)
+	m.found[1] = []Problem{Problemf(PurchasesFailing, "The database does not answer.")}
+	assert.Equal(t, m.found[1], m.Current().Problems)
 }
 
 func TestPurchasesFailOnlyWhileMostOfThemDo(t *testing.T) {
