@@ -98,6 +98,7 @@ func noBrokerAndMore(t *testing.T) trouble {
 	s.Start(consumersOnly, "--amqp-url", link.URL())
 	draftCampaign(s.shop, 3, nil)
 	s.shop.Post("/campaigns/sorry/start?allow_new_users=true", "", nil).Expect(http.StatusOK)
+	s.shop.Credit("carol", 1) // its event waits
 	failing := s.SetTrap(harness.Snare{On: "INSERT ON ledger", Raise: "53100"})
 	s.shop.Buy("alice", "potion").Expect(http.StatusServiceUnavailable)
 	harness.Await(t, "purchases fail", func() bool { return strings.Contains(s.shop.Get("/status").Body, "purchases_failing") })
