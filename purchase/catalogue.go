@@ -70,6 +70,7 @@ func (s *Shop) Offers(ctx context.Context, user UserID, after ItemID, limit int)
 			WHERE per_user_limit IS NOT NULL AND user_id = $1 AND inventory.item_id = page.item_id LIMIT 1) counted ON true
 		WHERE item_id > $2 AND active AND coalesce(sale_starts_at <= now(), true) AND coalesce(now() < sale_ends_at, true)
 		ORDER BY item_id LIMIT $3`, user, after, limit)
+	periods := map[Resets]struct{ last, next time.Time }{} // most items share one
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (o Offer, err error) {
 		var (
 			count purchaseCount
@@ -77,12 +78,18 @@ func (s *Shop) Offers(ctx context.Context, user UserID, after ItemID, limit int)
 			now   time.Time
 		)
 		err = o.scan(row, o.metadata(), &o.Remaining, &count.bought, &count.boughtBefore, &since, &now)
-		if count.countedSince = since.Time; o.PerUserLimit != nil {
-			o.RemainingForUser = new(max(0, *o.PerUserLimit-count.inPeriod(o.LimitResets, now)))
+		count.countedSince = since.Time
+		bought := count.bought
+		if resets := o.LimitResets; resets != nil {
+			period, known := periods[*resets]
+			if !known {
+				period.last, period.next = resets.Around(now)
+				periods[*resets] = period
+			}
+			bought, o.ResetsAt = count.since(period.last), &period.next
 		}
-		if o.LimitResets != nil {
-			_, next := o.LimitResets.Around(now)
-			o.ResetsAt = &next
+		if o.PerUserLimit != nil {
+			o.RemainingForUser = new(max(0, *o.PerUserLimit-bought))
 		}
 		return o, err
 	})

@@ -110,6 +110,7 @@ func readItems(ctx context.Context, tx *txretry.Tx, ids []ItemID) (map[ItemID]*I
 	_, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (struct{}, error) {
 		var item Item
 		err := item.scan(row, item.metadata())
+		item.deriveLines()
 		items[item.ID] = &item
 		return struct{}{}, err
 	})

@@ -141,6 +141,7 @@ func scanItems(rows pgx.Rows, into map[ItemID]*Item) error {
 		return &item, item.scan(row)
 	})
 	for _, item := range found {
+		item.deriveLines()
 		into[item.ID] = item
 	}
 	return err
@@ -155,7 +156,6 @@ func (i *Item) scan(row pgx.CollectableRow, more ...any) error {
 	if i.Price != nil {
 		i.Currency = new(i.fixedCurrency)
 	}
-	i.deriveLines()
 	return err
 }
 

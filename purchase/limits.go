@@ -140,19 +140,19 @@ func (c *purchaseCount) inPeriod(resets *Resets, now time.Time) Quantity {
 	if resets == nil {
 		return c.bought
 	}
-	if c.hasLapsed(resets, now) {
+	last, _ := resets.Around(now)
+	return c.since(last)
+}
+
+func (c *purchaseCount) since(reset time.Time) Quantity {
+	if c.countedSince.Before(reset) {
 		return 0
 	}
 	return c.bought - c.boughtBefore
 }
 
-func (c *purchaseCount) hasLapsed(resets *Resets, now time.Time) bool {
-	last, _ := resets.Around(now)
-	return c.countedSince.Before(last)
-}
-
 func (c *purchaseCount) add(quantity Quantity, resets *Resets, now time.Time) {
-	if resets != nil && c.hasLapsed(resets, now) {
+	if resets != nil && c.inPeriod(resets, now) == 0 {
 		// To the millisecond, as a purchase's id has it.
 		c.boughtBefore, c.countedSince = c.bought, now.Truncate(time.Millisecond)
 	}
