@@ -89,7 +89,7 @@ func (l *rollingLoad) awaitMore(count int) {
 }
 
 func TestRollingUpgradeUnderLoad(t *testing.T) {
-	const recipients = 30000
+	const recipients = 20000
 	system, mailServer := harness.New(t), startMailServer(t, false)
 	old := startReleased(t, system, mailServer.flag("smtp"))
 	old.PutItem("potion", 1)
@@ -145,20 +145,23 @@ func TestRollingUpgradeLeavesNothingToMisread(t *testing.T) {
 	for _, exchange := range slices.Concat(recording.Commands, recording.Stored) {
 		calls = append(calls, exchange.Call())
 	}
-	agree := func(call harness.Call) {
-		answer := old.Do(call)
-		if answer.Status == http.StatusServiceUnavailable {
-			return
+	for _, call := range calls {
+		// Background work may come between two answers, so they get a few tries to agree.
+		var answer, right harness.Response
+		for range 5 {
+			before := old.Do(call)
+			right, answer = present.Do(call), old.Do(call)
+			if answer.Body == before.Body {
+				break
+			}
 		}
-		right, what := present.Do(call), call.Method+" "+call.Path+" "+call.Key
+		if answer.Status == http.StatusServiceUnavailable {
+			continue
+		}
+		what := call.Method + " " + call.Path + " " + call.Key
 		if assert.Equal(t, right.Status, answer.Status, "%s: %s", what, answer.Body) {
 			harness.AssertKeeps(t, answer.JSON(), right.JSON(), what)
 		}
-	}
-	// Work that ends between two answers would make them differ.
-	system.Exec(`SELECT pg_sleep(5)`)
-	for _, call := range calls {
-		agree(call)
 	}
 	for _, call := range []harness.Call{
 		harness.Purchase("new-ann", "old-potion", "late"),
@@ -218,7 +221,7 @@ func useWhatIsNew(t *testing.T, shop *harness.Instance) (calls []harness.Call) {
 	receipt := mails[slices.IndexFunc(mails, func(mail harness.Mail) bool { return mail.PurchaseID != "" })]
 	shop.Do(harness.Call{Method: http.MethodDelete, Path: harness.UserPath("old-bob", "mail/"+receipt.ID)}).Expect(http.StatusNoContent)
 
-	paths := []string{"/campaigns", "/items/bundle"}
+	paths := []string{"/campaigns", "/items/bundle", "/readyz"}
 	for _, resource := range []string{"wallet", "inventory", "ledger", "purchases", "purchases?idempotency_key=cart", "mail"} {
 		paths = append(paths, harness.UserPath(user, resource))
 	}

@@ -17,3 +17,6 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 CREATE CAST (entry_kind AS text) WITH FUNCTION entry_kind_text(entry_kind) AS ASSIGNMENT;
+
+-- Its skip or redrive would wake the wrong events, and name nobody.
+ALTER TABLE outbox_actions ALTER COLUMN actor SET DEFAULT refuse_released_instance();
