@@ -10,6 +10,7 @@ info:
 paths:
   /purchase:
     post:
+      operationId: purchase
       summary: Buy an item or a cart, all or nothing
       description: >-
         404 item_not_found. 409 not_on_sale, price_changed, sold_out, limit_reached, insufficient_funds, insufficient_items, balance_limit, inventory_limit.
@@ -27,6 +28,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /purchases/{purchase_id}:
     get:
+      operationId: getPurchase
       summary: A purchase, with its refunds
       security: [{service: []}, {operator: []}]
       parameters:
@@ -38,6 +40,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /purchases/{purchase_id}/refund:
     post:
+      operationId: refundPurchase
       summary: Refund a purchase or a part of it, on the terms of the purchase
       description: >-
         Stock and the user's limit come back once all of it is reversed. 404 purchase_not_found. 409 already_refunded, refund_exceeds_purchase, goods_consumed, balance_limit.
@@ -56,6 +59,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /purchases/{purchase_id}/trail:
     get:
+      operationId: getTrail
       summary: All that happened to a purchase
       security: [{operator: []}]
       parameters:
@@ -67,6 +71,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /items:
     get:
+      operationId: listItems
       summary: The catalogue, by id
       security: [{service: []}, {operator: []}]
       parameters:
@@ -75,15 +80,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Item'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/ItemPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /items/{item_id}:
     get:
+      operationId: getItem
       summary: One item
       security: [{service: []}, {operator: []}]
       parameters:
@@ -95,6 +96,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
         default: {$ref: '#/components/responses/Problem'}
     put:
+      operationId: putItem
       summary: Add an item or replace its terms
       description: >-
         It takes the body that GET gave. A field may be left out only while it has its default; null resets one. 404 item_not_found, currency_not_found. 409 field_omitted, currency_fixed, stock_below_sold. 412 version_changed.
@@ -112,6 +114,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
         default: {$ref: '#/components/responses/Problem'}
     patch:
+      operationId: patchItem
       summary: Change some of an item's terms
       description: >-
         A JSON merge patch (RFC 7396). Its codes are those of PUT.
@@ -129,6 +132,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Item'}}}
         default: {$ref: '#/components/responses/Problem'}
     delete:
+      operationId: deleteItem
       summary: Delete an item that nobody ever bought or held
       description: >-
         404 item_not_found. 409 item_in_use. 412 version_changed.
@@ -142,6 +146,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /catalogue.csv:
     get:
+      operationId: exportCatalogue
       summary: The catalogue, for a spreadsheet
       security: [{operator: []}]
       responses:
@@ -151,6 +156,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /catalogue:
     post:
+      operationId: applyCatalogue
       summary: Apply a spreadsheet to the catalogue, all or nothing
       description: >-
         Items and columns that the file leaves out stay as they are. 400 invalid_catalogue, which names the line and the column. 409 currency_fixed, stock_below_sold. 412 version_changed.
@@ -169,6 +175,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /currencies:
     get:
+      operationId: listCurrencies
       summary: The declared currencies, by name
       security: [{service: []}, {operator: []}]
       parameters:
@@ -177,15 +184,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Currency'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/CurrencyPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /currencies/{currency}:
     put:
+      operationId: putCurrency
       summary: Declare a currency
       description: >-
         Once any is declared, every route refuses an undeclared one with 404 currency_not_found. Those in use or named in spends count as declared. 409 currency_in_use.
@@ -202,6 +205,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/shop:
     get:
+      operationId: listOffers
       summary: What is on sale now, with what is left of this user's limits
       security: [{service: []}, {operator: []}]
       parameters:
@@ -211,15 +215,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Offer'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/OfferPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/operations:
     post:
+      operationId: createOperation
       summary: Take some goods and give others, all or nothing
       description: >-
         What is given cannot pay for what is taken. 404 item_not_found. 409 insufficient_funds, insufficient_items, balance_limit, inventory_limit.
@@ -238,6 +238,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/credits:
     post:
+      operationId: credit
       summary: Add money
       description: >-
         409 balance_limit.
@@ -256,6 +257,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/debits:
     post:
+      operationId: debit
       summary: Take money away
       description: >-
         The reason is required. 409 insufficient_funds.
@@ -274,6 +276,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/consumptions:
     post:
+      operationId: consume
       summary: Use goods up
       description: >-
         409 insufficient_items.
@@ -292,6 +295,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/wallet:
     get:
+      operationId: getWallet
       summary: Balances
       security: [{service: []}, {operator: []}]
       parameters:
@@ -303,6 +307,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/inventory:
     get:
+      operationId: listInventory
       summary: Goods held, by item id
       security: [{service: []}, {operator: []}]
       parameters:
@@ -312,15 +317,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Stack'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/StackPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/ledger:
     get:
+      operationId: listLedger
       summary: Every movement of money or goods, newest first
       security: [{service: []}, {operator: []}]
       parameters:
@@ -330,15 +331,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Entry'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/EntryPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/purchases:
     get:
+      operationId: listPurchases
       summary: Purchases, newest first
       security: [{service: []}, {operator: []}]
       parameters:
@@ -349,15 +346,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Purchase'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/PurchasePage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/mail:
     get:
+      operationId: listMail
       summary: The mailbox, newest first
       security: [{service: []}, {operator: []}]
       parameters:
@@ -368,15 +361,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Mail'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/MailPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/mail/summary:
     get:
+      operationId: getMailSummary
       summary: Count unread and claimable mail
       description: Its time does not grow with the number of receipts.
       security: [{service: []}, {operator: []}]
@@ -389,6 +378,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/mail/claim:
     post:
+      operationId: claimAllMail
       summary: Claim all that is claimable
       description: Takes the oldest 500 rewards. The same key gets the same answer, and claims no later reward.
       security: [{service: []}, {operator: []}]
@@ -403,6 +393,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/mail/{mail_id}:
     delete:
+      operationId: deleteMail
       summary: Delete a mail for good
       description: Succeeds again for a deleted mail. 404 mail_not_found. 409 mail_claimable.
       security: [{service: []}, {operator: []}]
@@ -414,6 +405,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/mail/{mail_id}/read:
     post:
+      operationId: readMail
       summary: Mark a mail as read
       description: Keeps the first read_at. 404 mail_not_found.
       security: [{service: []}, {operator: []}]
@@ -427,6 +419,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/mail/{mail_id}/claim:
     post:
+      operationId: claimMail
       summary: Claim the reward attached to a mail
       description: >-
         Pays once, answers the same every time, and needs no key. 404 mail_not_found. 409 mail_expired, mail_recalled, nothing_to_claim, balance_limit, inventory_limit.
@@ -441,6 +434,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /users/{user_id}/contact:
     put:
+      operationId: putContact
       summary: Set the address for e-mail receipts, and the locale of receipts
       security: [{service: []}, {operator: []}]
       parameters:
@@ -455,6 +449,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /sales:
     get:
+      operationId: getSales
       summary: Sales from the counters, by the day of the purchase
       security: [{operator: []}]
       parameters:
@@ -469,6 +464,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /sales/items:
     get:
+      operationId: listItemSales
       summary: Sales by day, item and currency
       security: [{operator: []}]
       parameters:
@@ -481,15 +477,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/ItemFigures'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/ItemFiguresPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /balances:
     get:
+      operationId: listBalances
       summary: What all users held of each currency, by day
       description: 503 reports_behind, while the ledger of an upgraded shop is being summed.
       security: [{operator: []}]
@@ -502,15 +494,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/DayBalance'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/DayBalancePage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /sales.csv:
     get:
+      operationId: exportSales
       summary: Sales by day, item and currency, for a spreadsheet
       security: [{operator: []}]
       parameters:
@@ -525,6 +513,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /ledger.csv:
     get:
+      operationId: exportLedger
       summary: The ledger of all users, oldest first, streamed
       security: [{operator: []}]
       parameters:
@@ -538,6 +527,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /campaigns:
     get:
+      operationId: listCampaigns
       summary: Campaigns
       security: [{operator: []}]
       parameters:
@@ -546,15 +536,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Campaign'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/CampaignPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /campaigns/{campaign_id}:
     get:
+      operationId: getCampaign
       summary: A campaign and its progress
       security: [{operator: []}]
       parameters:
@@ -565,6 +551,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
         default: {$ref: '#/components/responses/Problem'}
     put:
+      operationId: putCampaign
       summary: Create a campaign or change a draft
       description: >-
         Once it has started, other content is 409 campaign_started.
@@ -581,6 +568,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /campaigns/{campaign_id}/recipients:
     post:
+      operationId: addRecipients
       summary: Add recipients from a CSV or TSV file
       description: >-
         All or nothing: 400 invalid_recipients names the lines at fault. At most 10 million recipients and 1 GiB.
@@ -600,6 +588,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /campaigns/{campaign_id}/start:
     post:
+      operationId: startCampaign
       summary: Start or resume delivery
       description: 404 campaign_not_found. 409 no_recipients, unknown_recipients, campaign_changed, campaign_cancelled, campaign_expired.
       security: [{operator: []}]
@@ -614,6 +603,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /campaigns/{campaign_id}/pause:
     post:
+      operationId: pauseCampaign
       summary: Pause delivery
       security: [{operator: []}]
       parameters:
@@ -625,6 +615,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /campaigns/{campaign_id}/cancel:
     post:
+      operationId: cancelCampaign
       summary: Stop for good, and recall unclaimed rewards
       security: [{operator: []}]
       parameters:
@@ -636,6 +627,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /campaigns/{campaign_id}/retry:
     post:
+      operationId: retryCampaign
       summary: Try the failed recipients again
       security: [{operator: []}]
       parameters:
@@ -647,6 +639,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /campaigns/{campaign_id}/failures:
     get:
+      operationId: listCampaignFailures
       summary: Recipients who could not be paid
       security: [{operator: []}]
       parameters:
@@ -656,15 +649,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Failure'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/FailurePage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /events:
     get:
+      operationId: listEvents
       summary: Every operation's event, oldest first
       description: Following next_cursor gives every event once, and each user's in order. At the end the page is short or empty; ask again later with its cursor.
       security: [{service: []}, {operator: []}]
@@ -674,17 +663,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [data, next_cursor]
-                properties:
-                  data: {type: array, items: {$ref: '#/components/schemas/FeedEvent'}}
-                  next_cursor: {type: string}
+          content: {application/json: {schema: {$ref: '#/components/schemas/EventPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /status:
     get:
+      operationId: getStatus
       summary: What is wrong with the shop, as of a few seconds ago
       security: [{operator: []}]
       responses:
@@ -694,6 +677,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /outbox:
     get:
+      operationId: getBacklog
       summary: Events that are not finished
       security: [{operator: []}]
       responses:
@@ -703,6 +687,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /outbox/dead:
     get:
+      operationId: listDeadLetters
       summary: Dead letters of the dispatcher and the consumers, oldest first
       security: [{operator: []}]
       parameters:
@@ -711,15 +696,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/DeadLetter'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/DeadLetterPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /outbox/dead/{letter_id}/redrive:
     post:
+      operationId: redriveDeadLetter
       summary: Try dead letters again
       description: >-
         404 dead_letter_not_found.
@@ -735,6 +716,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /outbox/dead/{letter_id}/skip:
     post:
+      operationId: skipDeadLetter
       summary: Give up on dead letters
       description: >-
         404 dead_letter_not_found.
@@ -750,6 +732,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /outbox/actions:
     get:
+      operationId: listOutboxActions
       summary: The record of redrives and skips, newest first
       security: [{operator: []}]
       parameters:
@@ -758,15 +741,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Action'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/ActionPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /staff:
     get:
+      operationId: listStaff
       summary: The staff, by name. Only for an admin.
       security: [{operator: []}]
       parameters:
@@ -775,15 +754,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/Member'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/MemberPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /staff/{name}:
     put:
+      operationId: putStaff
       summary: Add a member, or change their role
       description: Only the answer that adds the member has their token. The names operator and service are taken.
       security: [{operator: []}]
@@ -798,6 +773,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Member'}}}
         default: {$ref: '#/components/responses/Problem'}
     delete:
+      operationId: deleteStaff
       summary: End a member's token and sessions, at once on every instance
       description: >-
         404 staff_not_found.
@@ -809,6 +785,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /actions:
     get:
+      operationId: listActions
       summary: What staff did, newest first
       security: [{operator: []}]
       parameters:
@@ -820,15 +797,11 @@ paths:
       responses:
         '200':
           description: OK
-          content:
-            application/json:
-              schema:
-                allOf:
-                  - {$ref: '#/components/schemas/Page'}
-                  - properties: {data: {type: array, items: {$ref: '#/components/schemas/StaffAction'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/StaffActionPage'}}}
         default: {$ref: '#/components/responses/Problem'}
   /healthz:
     get:
+      operationId: getHealth
       summary: The process is alive
       security: []
       responses:
@@ -838,6 +811,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /readyz:
     get:
+      operationId: getReadiness
       summary: The instance can write to the database
       security: []
       responses:
@@ -847,6 +821,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /metrics:
     get:
+      operationId: getMetrics
       summary: Metrics for Prometheus
       security: []
       responses:
@@ -856,6 +831,7 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
   /openapi.yaml:
     get:
+      operationId: getContract
       summary: This document
       security: []
       responses:
@@ -906,32 +882,99 @@ components:
     Column: {name: column, in: query, schema: {type: string}, description: 'The header of the id column, if it is not a spelling of user_id.'}
   schemas:
     ID: {type: string, minLength: 1, maxLength: 128, description: 'Case-sensitive UTF-8 of 1 to 128 bytes, with no control characters and no spaces at either end.'}
-    LooseID: {oneOf: [{$ref: '#/components/schemas/ID'}, {type: integer}], description: An integer means its digits.}
+    LooseID: {oneOf: [{$ref: '#/components/schemas/ID'}, {type: integer, format: int64}], x-go-type: string, description: An integer means its digits.}
     UUID: {type: string, minLength: 36, maxLength: 36}
-    Whole: {type: integer, minimum: 0, maximum: 9007199254740991}
-    Positive: {type: integer, minimum: 1, maximum: 9007199254740991}
-    Sum: {type: number, description: 'A whole number, exact at any size: it can pass 2^63.'}
+    Whole: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991}
+    Positive: {type: integer, format: int64, minimum: 1, maximum: 9007199254740991}
+    Sum: {type: integer, x-go-type: json.Number, x-go-type-import: {path: encoding/json}, description: 'A whole number, exact at any size: it can pass 2^63.'}
     Time: {type: string, format: date-time}
+    Code:
+      type: string
+      description: Codes never change, and a later release may add more.
+      enum: [already_refunded, balance_limit, body_too_large, campaign_cancelled, campaign_changed, campaign_expired,
+        campaign_not_found, campaign_not_started, campaign_started, currency_fixed, currency_in_use, currency_not_found,
+        database_unavailable, dead_letter_not_found, delivery_error, field_omitted, forbidden, goods_consumed,
+        idempotency_key_required, idempotency_key_reused, insufficient_funds, insufficient_items, internal_error,
+        invalid_catalogue, invalid_recipients, invalid_request, inventory_limit, item_in_use, item_not_found, limit_reached,
+        mail_claimable, mail_expired, mail_not_found, mail_recalled, method_not_allowed, no_recipients, not_found, not_on_sale,
+        nothing_to_claim, outcome_unknown, overloaded, price_changed, purchase_not_found, recipient_busy, refund_exceeds_purchase,
+        reports_behind, retries_exhausted, sold_out, staff_exists, staff_not_found, stock_below_sold, unauthorized,
+        unknown_recipients, upload_interrupted, version_changed]
     Problem:
       type: object
       required: [type, title, status, code, detail]
       properties:
         type: {type: string}
         title: {type: string}
-        status: {type: integer}
-        code: {type: string}
+        status: {type: integer, maximum: 599}
+        code: {$ref: '#/components/schemas/Code'}
         detail: {type: string}
         currency: {$ref: '#/components/schemas/ID'}
         item_id: {$ref: '#/components/schemas/ID'}
-        needed: {type: integer, description: "With held, in a refusal for lack of a currency or an item."}
+        needed: {type: integer, format: int64, description: "With held, in a refusal for lack of a currency or an item."}
         held: {$ref: '#/components/schemas/Whole'}
         fields: {type: array, items: {type: string}, description: In field_omitted.}
-    Page:
+    NextCursor: {type: string, nullable: true, description: Null on the last page.}
+    ItemPage:
       type: object
       required: [data, next_cursor]
-      properties:
-        data: {type: array, items: {}}
-        next_cursor: {type: string, nullable: true, description: Null on the last page.}
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Item'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    CurrencyPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Currency'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    OfferPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Offer'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    StackPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Stack'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    EntryPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Entry'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    PurchasePage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Purchase'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    MailPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Mail'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    ItemFiguresPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/ItemFigures'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    DayBalancePage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/DayBalance'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    CampaignPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Campaign'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    FailurePage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Failure'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    DeadLetterPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/DeadLetter'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    ActionPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Action'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    MemberPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Member'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
+    StaffActionPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/StaffAction'}}, next_cursor: {$ref: '#/components/schemas/NextCursor'}}
     Health:
       type: object
       required: [status]
@@ -945,8 +988,8 @@ components:
       properties:
         user_id: {$ref: '#/components/schemas/LooseID'}
         item_id: {$ref: '#/components/schemas/LooseID'}
-        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, description: 1 if left out.}
-        expected_price: {type: integer, minimum: 0, maximum: 9007199254740991, description: Per unit.}
+        quantity: {type: integer, format: int64, minimum: 1, maximum: 9007199254740991, description: 1 if left out.}
+        expected_price: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, description: Per unit.}
         expected_version: {$ref: '#/components/schemas/Positive'}
         items: {type: array, minItems: 1, maxItems: 50, items: {$ref: '#/components/schemas/CartItem'}}
     CartItem:
@@ -955,8 +998,8 @@ components:
       required: [item_id]
       properties:
         item_id: {$ref: '#/components/schemas/LooseID'}
-        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, description: 1 if left out.}
-        expected_price: {type: integer, minimum: 0, maximum: 9007199254740991, description: Per unit.}
+        quantity: {type: integer, format: int64, minimum: 1, maximum: 9007199254740991, description: 1 if left out.}
+        expected_price: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, description: Per unit.}
         expected_version: {$ref: '#/components/schemas/Positive'}
     Goods:
       type: object
@@ -969,6 +1012,7 @@ components:
       type: object
       additionalProperties: false
       nullable: true
+      x-omitempty: true
       properties:
         currencies: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
         items: {type: object, additionalProperties: {$ref: '#/components/schemas/Positive'}}
@@ -980,8 +1024,8 @@ components:
       properties:
         currency: {$ref: '#/components/schemas/ID'}
         item_id: {$ref: '#/components/schemas/ID'}
-        change: {type: integer, description: Negative for what left the user.}
-        balance: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: Afterwards. Null for an item in an operation that format 1 stored.}
+        change: {type: integer, format: int64, description: Negative for what left the user.}
+        balance: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, nullable: true, description: Afterwards. Null for an item in an operation that format 1 stored.}
     Sale:
       type: object
       additionalProperties: false
@@ -1018,7 +1062,7 @@ components:
       required: [amount]
       properties:
         amount: {$ref: '#/components/schemas/Positive'}
-        currency: {type: string, default: gold}
+        currency: {type: string, description: gold if left out.}
         reason: {type: string, description: "At most 1,000 bytes."}
     Consumption:
       type: object
@@ -1026,7 +1070,7 @@ components:
       required: [item_id]
       properties:
         item_id: {$ref: '#/components/schemas/LooseID'}
-        quantity: {type: integer, minimum: 1, maximum: 9007199254740991, default: 1}
+        quantity: {type: integer, format: int64, minimum: 1, maximum: 9007199254740991, description: 1 if left out.}
     RefundRequest:
       type: object
       additionalProperties: false
@@ -1083,11 +1127,12 @@ components:
       type: object
       additionalProperties: false
       nullable: true
+      x-omitempty: true
       properties:
         every: {type: string, enum: [day, week, month]}
         at: {type: string, description: 'A time of day, such as 05:00. Midnight if left out.'}
         zone: {type: string, description: An IANA time zone. UTC if left out.}
-        'on': {oneOf: [{type: string}, {type: integer}], description: 'A weekday, or a day of the month. Monday or the first if left out.'}
+        'on': {oneOf: [{type: string}, {type: integer, format: int64}], description: 'A weekday, or a day of the month. Monday or the first if left out.'}
     ItemRequest:
       type: object
       description: >-
@@ -1095,26 +1140,29 @@ components:
         by default, one of itself.
       properties:
         name: {type: string, description: At most 256 bytes.}
-        price: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: "Null if the item has a cost, or cannot be bought."}
-        currency: {type: string, nullable: true, description: "Of the price; gold if left out. It never changes."}
+        price: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, nullable: true, x-omitempty: true, description: "Null if the item has a cost, or cannot be bought."}
+        currency: {type: string, nullable: true, x-omitempty: true, description: "Of the price; gold if left out. It never changes."}
         cost: {$ref: '#/components/schemas/OptionalGoods'}
         contents: {$ref: '#/components/schemas/OptionalGoods'}
-        stock: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: The total ever offered. Null is unlimited.}
-        per_user_limit: {type: integer, minimum: 1, maximum: 9007199254740991, nullable: true}
+        stock: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, nullable: true, x-omitempty: true, description: The total ever offered. Null is unlimited.}
+        per_user_limit: {type: integer, format: int64, minimum: 1, maximum: 9007199254740991, nullable: true, x-omitempty: true}
         limit_resets: {$ref: '#/components/schemas/LimitResets'}
-        sale_starts_at: {type: string, format: date-time, nullable: true}
-        sale_ends_at: {type: string, format: date-time, nullable: true}
-        active: {type: boolean, nullable: true, description: True if left out.}
-        receipt: {type: boolean, nullable: true, description: Whether its buyer gets mail. True if left out.}
-        metadata: {nullable: true, description: "Any JSON, up to 4 KiB."}
+        sale_starts_at: {type: string, format: date-time, nullable: true, x-omitempty: true}
+        sale_ends_at: {type: string, format: date-time, nullable: true, x-omitempty: true}
+        active: {type: boolean, nullable: true, x-omitempty: true, description: True if left out.}
+        receipt: {type: boolean, nullable: true, x-omitempty: true, description: Whether its buyer gets mail. True if left out.}
+        metadata: {nullable: true, x-omitempty: true, x-go-type: json.RawMessage, description: "Any JSON, up to 4 KiB."}
     Terms:
+      required: [name, price, currency, cost, contents, stock, per_user_limit, limit_resets, sale_starts_at, sale_ends_at]
       allOf:
         - {$ref: '#/components/schemas/ItemRequest'}
         - required: [item_id, name, price, currency, cost, contents, stock, per_user_limit, limit_resets, sale_starts_at, sale_ends_at, active, receipt, metadata, version, remaining]
           properties:
             item_id: {$ref: '#/components/schemas/ID'}
+            active: {type: boolean}
+            receipt: {type: boolean}
             version: {$ref: '#/components/schemas/Positive'}
-            remaining: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: Of the stock.}
+            remaining: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, nullable: true, description: Of the stock.}
     Item:
       allOf:
         - {$ref: '#/components/schemas/Terms'}
@@ -1124,7 +1172,7 @@ components:
         - {$ref: '#/components/schemas/Terms'}
         - required: [remaining_for_user, resets_at]
           properties:
-            remaining_for_user: {type: integer, minimum: 0, maximum: 9007199254740991, nullable: true, description: Null if there is no per_user_limit.}
+            remaining_for_user: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, nullable: true, description: Null if there is no per_user_limit.}
             resets_at: {type: string, format: date-time, nullable: true}
     CatalogueChanges:
       type: object
@@ -1171,10 +1219,10 @@ components:
         lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
         user_id: {$ref: '#/components/schemas/ID'}
         currency: {$ref: '#/components/schemas/ID'}
-        amount: {type: integer, description: Negative when money left.}
-        balance: {type: integer, minimum: 0, maximum: 9007199254740991, description: "Of the currency, afterwards; 0 if there is none."}
+        amount: {type: integer, format: int64, description: Negative when money left.}
+        balance: {type: integer, format: int64, minimum: 0, maximum: 9007199254740991, description: "Of the currency, afterwards; 0 if there is none."}
         item_id: {$ref: '#/components/schemas/ID'}
-        quantity: {type: integer, description: Negative when goods left.}
+        quantity: {type: integer, format: int64, description: Negative when goods left.}
         refund_of: {$ref: '#/components/schemas/UUID'}
         campaign_id: {$ref: '#/components/schemas/ID'}
         reason: {type: string}
@@ -1216,7 +1264,7 @@ components:
       type: object
       required: [claimed, lines, refused, more]
       properties:
-        claimed: {type: integer, minimum: 0}
+        claimed: {type: integer, format: int64, minimum: 0}
         lines: {type: array, description: One for each currency and item., items: {$ref: '#/components/schemas/Line'}}
         refused: {type: array, items: {$ref: '#/components/schemas/RefusedClaim'}}
         more: {type: boolean, description: There were over 500 rewards. Send another request with a new key.}
@@ -1225,7 +1273,7 @@ components:
       required: [mail_id, code, detail]
       properties:
         mail_id: {$ref: '#/components/schemas/UUID'}
-        code: {type: string}
+        code: {$ref: '#/components/schemas/Code'}
         detail: {type: string}
     MailSummary:
       type: object
@@ -1239,8 +1287,8 @@ components:
       additionalProperties: false
       minProperties: 1
       properties:
-        email: {type: string, nullable: true}
-        locale: {type: string, nullable: true, description: 'A BCP 47 tag, such as ko or pt-BR.'}
+        email: {type: string, nullable: true, x-omitempty: true}
+        locale: {type: string, nullable: true, x-omitempty: true, description: 'A BCP 47 tag, such as ko or pt-BR.'}
     Contact:
       type: object
       required: [email, locale]
@@ -1253,10 +1301,10 @@ components:
       required: [currency, purchases, units, revenue, refunds, refunded_units, refunded_revenue, net_revenue]
       properties:
         currency: {$ref: '#/components/schemas/ID'}
-        purchases: {type: integer, minimum: 0}
+        purchases: {type: integer, format: int64, minimum: 0}
         units: {$ref: '#/components/schemas/Sum'}
         revenue: {$ref: '#/components/schemas/Sum'}
-        refunds: {type: integer, minimum: 0}
+        refunds: {type: integer, format: int64, minimum: 0}
         refunded_units: {$ref: '#/components/schemas/Sum'}
         refunded_revenue: {$ref: '#/components/schemas/Sum'}
         net_revenue: {$ref: '#/components/schemas/Sum'}
@@ -1302,7 +1350,7 @@ components:
         event_id: {type: string}
         type: {type: string}
         status: {type: string, enum: [PENDING, IN_FLIGHT, FAILED, DEAD, PUBLISHED, SKIPPED]}
-        attempts: {type: integer, minimum: 0}
+        attempts: {type: integer, format: int64, minimum: 0}
         appended_at: {$ref: '#/components/schemas/Time'}
         finished_at: {type: string, format: date-time, nullable: true}
         error: {type: string}
@@ -1349,13 +1397,13 @@ components:
         body: {type: string, description: At most 16 KiB.}
         reward: {$ref: '#/components/schemas/Reward'}
         reward_columns: {$ref: '#/components/schemas/RewardColumns'}
-        starts_at: {type: string, format: date-time, nullable: true, description: A started campaign is scheduled until then.}
-        delivery: {type: string, enum: [grant, claim], default: grant}
-        expires_at: {type: string, format: date-time, nullable: true}
-        publish_events: {type: boolean, default: false}
+        starts_at: {type: string, format: date-time, nullable: true, x-omitempty: true, description: A started campaign is scheduled until then.}
+        delivery: {type: string, enum: [grant, claim], description: grant if left out.}
+        expires_at: {type: string, format: date-time, nullable: true, x-omitempty: true}
+        publish_events: {type: boolean, description: False if left out.}
     Campaign:
       type: object
-      required: [campaign_id, state, recipients, delivered, failed, claimed, recalled, total]
+      required: [campaign_id, subject, body, reward, delivery, publish_events, created_at, version, state, recipients, delivered, failed, claimed, recalled, total]
       properties:
         campaign_id: {$ref: '#/components/schemas/ID'}
         subject: {type: string}
@@ -1369,47 +1417,107 @@ components:
         created_at: {$ref: '#/components/schemas/Time'}
         state: {type: string, enum: [draft, scheduled, running, paused, cancelled, done]}
         version: {type: integer, format: int64, minimum: 1, description: Rises with each change to a draft.}
-        recipients: {type: integer, minimum: 0}
-        delivered: {type: integer, minimum: 0}
-        failed: {type: integer, minimum: 0}
-        claimed: {type: integer, minimum: 0}
-        recalled: {type: integer, minimum: 0, description: Rewards that a cancel left unclaimed.}
+        recipients: {type: integer, format: int64, minimum: 0}
+        delivered: {type: integer, format: int64, minimum: 0}
+        failed: {type: integer, format: int64, minimum: 0}
+        claimed: {type: integer, format: int64, minimum: 0}
+        recalled: {type: integer, format: int64, minimum: 0, description: Rewards that a cancel left unclaimed.}
         all_players: {type: boolean}
         total: {$ref: '#/components/schemas/CampaignTotal'}
     Upload:
       type: object
       required: [added, duplicates, never_seen]
       properties:
-        added: {type: integer, minimum: 0}
-        duplicates: {type: integer, minimum: 0}
-        never_seen: {type: integer, minimum: 0}
+        added: {type: integer, format: int64, minimum: 0}
+        duplicates: {type: integer, format: int64, minimum: 0}
+        never_seen: {type: integer, format: int64, minimum: 0}
         never_seen_ids:
           type: array
           description: Up to 20 of the ids never seen before, the oddest first.
-          items: {type: object, required: [user_id, line], properties: {user_id: {$ref: '#/components/schemas/ID'}, line: {type: integer}}}
+          items: {type: object, required: [user_id, line], properties: {user_id: {$ref: '#/components/schemas/ID'}, line: {type: integer, format: int64}}}
         version: {type: integer, format: int64, minimum: 1, description: The campaign's version with this file in it.}
-        header_line: {type: integer, minimum: 1, description: Lines above it were taken for titles.}
-        joined_lines: {type: integer, minimum: 0, description: Lines that continue a quoted cell.}
+        header_line: {type: integer, format: int64, minimum: 1, description: Lines above it were taken for titles.}
+        joined_lines: {type: integer, format: int64, minimum: 0, description: Lines that continue a quoted cell.}
     Failure:
       type: object
       required: [user_id, code, detail]
       properties:
         user_id: {$ref: '#/components/schemas/ID'}
-        code: {type: string}
+        code: {$ref: '#/components/schemas/Code'}
         detail: {type: string}
-    FeedEvent:
-      description: A CloudEvent, with the id that it has on the exchange.
+    Event:
+      description: A CloudEvent, in the feed and on the exchange purchased.events. On the exchange, one that format 1 queued has no lines or sequence.
+      oneOf:
+        - {$ref: '#/components/schemas/PurchaseCompleted'}
+        - {$ref: '#/components/schemas/PurchaseRefunded'}
+        - {$ref: '#/components/schemas/RewardGranted'}
+        - {$ref: '#/components/schemas/OperationCommitted'}
+      discriminator:
+        propertyName: type
+        mapping:
+          purchase.completed: '#/components/schemas/PurchaseCompleted'
+          purchase.refunded: '#/components/schemas/PurchaseRefunded'
+          reward.granted: '#/components/schemas/RewardGranted'
+          operation.committed: '#/components/schemas/OperationCommitted'
+    Envelope:
       type: object
-      required: [specversion, id, source, type, subject, time, data]
+      required: [specversion, id, source, subject, time]
       properties:
         specversion: {type: string}
         id: {$ref: '#/components/schemas/UUID'}
         source: {type: string}
-        type: {type: string, enum: [purchase.completed, purchase.refunded, reward.granted, operation.committed]}
         subject: {type: string, description: The user's id.}
         time: {$ref: '#/components/schemas/Time'}
         datacontenttype: {type: string}
-        data: {type: object}
+        traceparent: {type: string}
+    PurchaseCompleted:
+      allOf:
+        - {$ref: '#/components/schemas/Envelope'}
+        - {required: [type, data], properties: {type: {type: string, enum: [purchase.completed]}, data: {$ref: '#/components/schemas/TradeData'}}}
+    PurchaseRefunded:
+      allOf:
+        - {$ref: '#/components/schemas/Envelope'}
+        - {required: [type, data], properties: {type: {type: string, enum: [purchase.refunded]}, data: {$ref: '#/components/schemas/TradeData'}}}
+    RewardGranted:
+      allOf:
+        - {$ref: '#/components/schemas/Envelope'}
+        - {required: [type, data], properties: {type: {type: string, enum: [reward.granted]}, data: {$ref: '#/components/schemas/RewardData'}}}
+    OperationCommitted:
+      allOf:
+        - {$ref: '#/components/schemas/Envelope'}
+        - {required: [type, data], properties: {type: {type: string, enum: [operation.committed]}, data: {$ref: '#/components/schemas/Operation'}}}
+    TradeData:
+      type: object
+      additionalProperties: false
+      description: The fields of a Purchase or Refund, with the names of the items.
+      required: [purchase_id, user_id, lines, sequence]
+      properties:
+        purchase_id: {$ref: '#/components/schemas/UUID'}
+        user_id: {$ref: '#/components/schemas/ID'}
+        item_id: {$ref: '#/components/schemas/ID'}
+        item_name: {type: string}
+        quantity: {$ref: '#/components/schemas/Whole'}
+        currency: {$ref: '#/components/schemas/ID'}
+        total: {$ref: '#/components/schemas/Whole'}
+        items: {type: array, items: {$ref: '#/components/schemas/Sale'}}
+        lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
+        sequence: {$ref: '#/components/schemas/Positive'}
+        purchased_at: {type: string, format: date-time, description: In a refund only.}
+        receipt: {type: boolean, description: 'False if no mail is due, and otherwise absent.'}
+    RewardData:
+      type: object
+      additionalProperties: false
+      required: [campaign_id, user_id, reward, lines, sequence]
+      properties:
+        campaign_id: {$ref: '#/components/schemas/ID'}
+        user_id: {$ref: '#/components/schemas/ID'}
+        reward: {$ref: '#/components/schemas/Goods'}
+        lines: {type: array, items: {$ref: '#/components/schemas/Line'}}
+        sequence: {$ref: '#/components/schemas/Positive'}
+    EventPage:
+      type: object
+      required: [data, next_cursor]
+      properties: {data: {type: array, items: {$ref: '#/components/schemas/Event'}}, next_cursor: {type: string}}
     Status:
       type: object
       required: [ok, problems]
@@ -1431,12 +1539,12 @@ components:
       type: object
       required: [pending, in_flight, failed, dead, for_subscribers, oldest_age_seconds]
       properties:
-        pending: {type: integer, minimum: 0}
-        in_flight: {type: integer, minimum: 0}
-        failed: {type: integer, minimum: 0}
-        dead: {type: integer, minimum: 0}
-        for_subscribers: {type: integer, minimum: 0, description: Those of the above that only subscribers lack.}
-        oldest_age_seconds: {type: number, minimum: 0}
+        pending: {type: integer, format: int64, minimum: 0}
+        in_flight: {type: integer, format: int64, minimum: 0}
+        failed: {type: integer, format: int64, minimum: 0}
+        dead: {type: integer, format: int64, minimum: 0}
+        for_subscribers: {type: integer, format: int64, minimum: 0, description: Those of the above that only subscribers lack.}
+        oldest_age_seconds: {type: number, format: double, minimum: 0}
     DeadLetter:
       type: object
       required: [id, event_id, type, aggregate, error, attempts, died_at, waiting]
@@ -1447,14 +1555,14 @@ components:
         type: {type: string}
         aggregate: {type: string}
         error: {type: string}
-        attempts: {type: integer, minimum: 0}
+        attempts: {type: integer, format: int64, minimum: 0}
         died_at: {$ref: '#/components/schemas/Time'}
-        waiting: {type: integer, description: Events held back by it.}
+        waiting: {type: integer, format: int64, description: Events held back by it.}
     LettersActedOn:
       type: object
       required: [letters]
       properties:
-        letters: {type: integer, minimum: 0}
+        letters: {type: integer, format: int64, minimum: 0}
     Role: {type: string, enum: [viewer, support, admin]}
     Member:
       type: object
