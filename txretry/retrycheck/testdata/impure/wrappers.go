@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -75,3 +76,33 @@ func throughContext(ctx Ctx, pool *pgxpool.Pool) {
 		return os.Remove("") // want `os.Remove touches files`
 	})
 }
+
+func bulkAndSavepoints(ctx Ctx, pool *pgxpool.Pool, rows [][]any, source pgx.CopyFromSource, batch *pgx.Batch, n int) {
+	txretry.Run(ctx, pool, func(ctx Ctx, tx *Tx) (any, error) {
+		tx.CopyFrom(ctx, nil, nil, source) // want `reads from captured variable source with txretry.Tx.CopyFrom`
+		tx.CopyFrom(ctx, nil, nil, pgx.CopyFromRows(rows))
+		tx.CopyFrom(ctx, nil, nil, &rowSource{rows})
+		tx.CopyFrom(ctx, nil, nil, pgx.CopyFromFunc(func() ([]any, error) {
+			rows = rows[1:] // want `writes to captured variable rows`
+			return nil, nil
+		}))
+
+		batch.Queue("select 1") // want `writes to captured variable batch`
+		local, saved := &pgx.Batch{}, 0
+		local.Queue("select 1")
+		tx.SendBatch(ctx, local).Close()
+
+		return nil, tx.Savepoint(ctx, func(ctx Ctx, tx *Tx) error {
+			saved++
+			n++ // want `writes to captured variable n`
+			return nil
+		})
+	})
+}
+
+// rowSource has the shape of what sqlc generates for :copyfrom.
+type rowSource struct{ rows [][]any }
+
+func (s *rowSource) Next() bool             { s.rows = s.rows[1:]; return true }
+func (s *rowSource) Values() ([]any, error) { return s.rows[0], nil }
+func (s *rowSource) Err() error             { return nil }
