@@ -10,7 +10,7 @@
 // # How it works
 //
 //  1. Retry functions come from a table, from flags, or from the shape of their
-//     code (retries.go). What they are handed is a root (roots.go).
+//     code (retries.go, loops.go). What they are handed is a root (roots.go).
 //  2. Each function of the application is reduced to blocks of the few steps that
 //     move pointers or have effects (program.go, lower.go). These travel between
 //     packages as a fact (fact.go).
@@ -21,5 +21,5 @@
 //     out of sight is judged by its name (guess.go).
 //  4. Each write to memory from before the attempt is traced through the blocks,
 //     to see whether the old value is read first, or the write can be skipped
-//     (state.go).
+//     (state.go, judge.go).
 package retrycheck

@@ -220,12 +220,14 @@ func afterFailedQuery(b *ssa.BasicBlock) bool {
 func commitBlocks(fn *ssa.Function) map[*ssa.BasicBlock]bool {
 	before := map[*ssa.BasicBlock]bool{}
 	for instruction := range instructions(fn) {
-		if call, ok := instruction.(*ssa.Call); ok && lastName(calleeName(&call.Call)) == "Commit" {
+		if call, ok := instruction.(*ssa.Call); ok && isCommit(call) {
 			spread(before, call.Block(), predecessors)
 		}
 	}
 	return before
 }
+
+func isCommit(call *ssa.Call) bool { return lastName(calleeName(&call.Call)) == "Commit" }
 
 // commits holds if fn or a literal in it, such as a deferred one, commits a transaction.
 func commits(fn *ssa.Function) bool {

@@ -18,7 +18,7 @@ var (
 	sendVerbs = verbs(`send mail email notify broadcast charge refund upload`)
 	// These change something, which may be the transaction's own database.
 	changeVerbs = verbs(`publish emit enqueue dispatch produce push post exec insert update upsert delete remove create save put set add store ` +
-		`inc incr increment decr decrement invalidate evict`)
+		`inc incr increment decr decrement invalidate evict on after`)
 	// These only look, though they may fill a cache or write a log on the way.
 	queryVerbs = verbs(`get is has can list find lookup load fetch read query select ping prepare count len check validate verify ensure authorize allow ` +
 		`parse marshal encode decode format now new lock unlock rlock runlock close cancel sleep wait start end finish ` + logWords)

@@ -15,7 +15,8 @@ type variable struct {
 	receiver      bool
 	madeElsewhere bool // by a call, so that its fields may well be nil
 	context       bool
-	dead          bool // nothing reads it after the last attempt
+	body          *cell // of an HTTP request that was made with one
+	dead          bool  // nothing reads it after the last attempt
 }
 
 // A cell is a variable, a field, or a piece of allocated memory. It knows every

@@ -16,6 +16,11 @@ func (w *walk) callLibrary(c call, name string) {
 		w.libraryEffect(c, name, r.effect)
 	}
 	w.useStreams(c, name)
+	if name == "net/http.Client.Do" {
+		if v := outsideOf(c.args[1]); v != nil && v.body != nil {
+			w.record(event{at: c.at, cell: v.body, access: consumes, through: name})
+		}
+	}
 	if r.locks && outsideOf(c.args[0]) != nil {
 		c.at.frame.locks = true
 	}

@@ -54,6 +54,16 @@ func Restart(tx *sql.Tx, fn func() error) (err error) {
 	return err
 }
 
+func (s *Store) UntilCommitted(fn func(*sql.Tx)) {
+	for {
+		tx, _ := s.DB.Begin()
+		fn(tx)
+		if tx.Commit() == nil {
+			return
+		}
+	}
+}
+
 func WithReset(s *Store, fn func(*sql.Tx) error, reset func()) error {
 	return s.InTx(func(tx *sql.Tx) error {
 		reset()

@@ -42,6 +42,9 @@ func own(s *db.Store, t db.Transactor, tx *sql.Tx, n int) {
 		tx.Exec("delete from t")
 		return os.Remove("") // want `os.Remove touches files`
 	})
+	s.UntilCommitted(func(*sql.Tx) {
+		os.Remove("") // want `os.Remove touches files`
+	})
 	db.Recursive(func() error {
 		n++ // want `captured variable n, and the next attempt`
 		return os.Remove("")
@@ -123,5 +126,18 @@ func requests(body io.Reader) {
 		send(get)
 		send(*pointer)
 		return send(put) // want `reads from captured variable put`
+	}, nil)
+}
+
+func preparedRequests(body io.Reader) {
+	get, _ := http.NewRequest("GET", "", nil)
+	post, _ := http.NewRequest("POST", "", body)
+	renewed, _ := http.NewRequest("POST", "", body)
+	backoff.Retry(func() error {
+		http.DefaultClient.Do(get)
+		renewed.Body, _ = renewed.GetBody()
+		http.DefaultClient.Do(renewed)
+		_, err := http.DefaultClient.Do(post) // want `reads from captured variable post with http.Client.Do`
+		return err
 	}, nil)
 }
