@@ -63,13 +63,16 @@ func (names *qualifiedNames) Set(list string) error {
 }
 
 func run(pass *analysis.Pass) (any, error) {
-	if !followed(pass) {
+	if !followed(pass) && !mayOfferRetries(pass) {
 		return nil, nil //nolint:nilnil // this analyzer has no result
 	}
 	code := importProgram(pass)
 	pkg := buildSSA(pass)
 	functions := sourceFunctions(pass, pkg)
 	findRetries(code, functions)
+	if !followed(pass) {
+		return nil, code.export(pass)
+	}
 	(&lowering{pass: pass, code: code, ignored: readIgnores(pass), prog: pkg.Prog}).lowerPackage(functions)
 
 	roots := findRoots(code, functions)
@@ -102,11 +105,31 @@ func followed(pass *analysis.Pass) bool {
 		return true
 	case slices.ContainsFunc(pass.Pkg.Imports(), func(p *types.Package) bool { return p.Path() == txretryPath }):
 		return true
-	case pass.Module == nil || slices.Contains([]string{"", "std", "cmd"}, pass.Module.Path):
+	case isStandard(pass):
 		return false
 	default:
 		return pass.Module.Version == "" || pass.Module.Path == ownModule
 	}
+}
+
+func isStandard(pass *analysis.Pass) bool {
+	return pass.Module == nil || slices.Contains([]string{"", "std", "cmd"}, pass.Module.Path)
+}
+
+var suggestsRetries = regexp.MustCompile(`(?i:retr[yi]|backoff|transact)|Tx`)
+
+// mayOfferRetries picks the few libraries that are worth searching for retry functions.
+func mayOfferRetries(pass *analysis.Pass) bool {
+	if isStandard(pass) || pass.Pkg.Path() == txretryPath {
+		return false
+	}
+	for _, object := range pass.TypesInfo.Defs {
+		fn, ok := object.(*types.Func)
+		if ok && fn.Exported() && suggestsRetries.MatchString(pass.Pkg.Name()+"."+fn.Name()) && takes(fn.Signature(), isWork) {
+			return true
+		}
+	}
+	return false
 }
 
 // buildSSA stands in for the buildssa analyzer, which as a prerequisite would

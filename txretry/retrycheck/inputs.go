@@ -104,11 +104,11 @@ func (r root) declaredInLoop(declared ssa.Value) bool {
 }
 
 // resetByCallback holds if the retry function is also handed a func() that
-// assigns the variable, which is how some reset state before each attempt.
+// captures the variable, which is how some reset state before each attempt.
 func (r root) resetByCallback(declared ssa.Value) bool {
 	return r.call != nil && slices.ContainsFunc(aliases(declared), func(alias ssa.Value) bool {
 		fn := alias.Parent()
-		return fn != r.fn && fn.Signature.Params().Len()+fn.Signature.Results().Len() == 0 && len(storesTo(alias)) > 0 &&
+		return fn != r.fn && fn.Signature.Params().Len()+fn.Signature.Results().Len() == 0 && alias != declared &&
 			slices.ContainsFunc(r.call.Call.Args, func(arg ssa.Value) bool {
 				return slices.ContainsFunc(origins(arg, map[ssa.Value]bool{}), func(origin ssa.Value) bool {
 					passed, _ := functionIn(origin)

@@ -97,7 +97,7 @@ var library = []rule{
 	{names: `net/smtp.%|github.com/(wneessen/go-mail|emersion/go-smtp).%|gopkg.in/gomail%`, effect: mail},
 	{names: `google.golang.org/(grpc/(status|codes|metadata|peer|internal/status)|protobuf/%|genproto/%).%|github.com/golang/protobuf/%`},
 	{names: `github.com/aws/aws-sdk-go(-v2)?/aws.%|github.com/labstack/echo%.(NewHTTPError|HTTPError.%|Context.(Param|Query\w+|Get|Request))`},
-	{names: `net.Lookup%|net/http.(Client.)?(Get|Head)|` + clientPaths + `[./]%.(Get|MGet|HGet|Head|List|Describe|Exists)\w*`, effect: networkRead},
+	{names: `net.(Lookup|Resolve|Interface)%|net/http.(Client.)?(Get|Head)|` + clientPaths + `[./]%.(Get|MGet|HGet|Head|List|Describe|Exists)\w*`, effect: networkRead},
 	{names: `github.com/(redis/go-redis|go-redis/redis)%Cmd.%`},
 	{names: `(net|crypto/tls|` + clientPaths + `)[./]%`, effect: network},
 	{names: `github.com/(rabbitmq/amqp091-go|streadway/amqp|nats-io/nats.go|segmentio/kafka-go|twmb/franz-go|IBM/sarama)[./]%`, effect: broker},

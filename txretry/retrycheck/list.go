@@ -39,11 +39,7 @@ func listMethods(pass *analysis.Pass, code *program, functions []*ssa.Function) 
 		for _, param := range fn.Params {
 			method, _ := fn.Object().(*types.Func)
 			if key, ok := callbackParameter(param); ok && fn.Signature.Recv() != nil && code.retries[key]&repeats != 0 {
-				message := methodKey(method)
-				if fn.Signature.RecvTypeParams().Len() > 0 {
-					message = method.Name() + "#" // any signature
-				}
-				pass.Report(analysis.Diagnostic{Pos: fn.Pos(), Category: Retries, Message: message})
+				pass.Report(analysis.Diagnostic{Pos: fn.Pos(), Category: Retries, Message: methodKey(method)})
 			}
 		}
 		for instruction := range instructions(fn) {
@@ -58,7 +54,7 @@ func listMethods(pass *analysis.Pass, code *program, functions []*ssa.Function) 
 // mayRetry holds if the call is handed work that can fail, and is not known to retry it.
 func mayRetry(code *program, call *ssa.CallCommon) (may bool) {
 	for i, arg := range call.Args {
-		if callback, ok := arg.Type().Underlying().(*types.Signature); ok && returnsError(callback) {
+		if isWork(arg.Type()) {
 			may = may || code.retryOf(call, i)&repeats == 0
 		}
 	}

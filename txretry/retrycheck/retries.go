@@ -52,8 +52,8 @@ var (
 // knownRetry looks a function up in the tables and in -retry.
 func knownRetry(name string, callback *types.Signature) retry {
 	switch named := slices.Contains(flags.retry, name); {
-	case !returnsError(callback) && (!named || takes(callback, isError)):
-		return 0 // a callback such as backoff.Notify is meant to see each failure
+	case !returnsError(callback) && !named:
+		return 0
 	case name == txretryPath+".Run":
 		return retriesTransaction | viaTxretry
 	case transactionRetries.MatchString(name), named && (namedForTransaction.MatchString(name) || takes(callback, isHandle)):
@@ -67,14 +67,14 @@ func knownRetry(name string, callback *types.Signature) retry {
 // retryOf says how a call treats its argument, if that is a function.
 func (p *program) retryOf(call *ssa.CallCommon, arg int) retry {
 	callback, ok := call.Args[arg].Type().Underlying().(*types.Signature)
-	if !ok {
+	if !ok || takes(callback, isError) { // a callback such as backoff.Notify is meant to see each failure
 		return 0
 	}
 	name := calleeName(call)
 	index := arg - len(call.Args) + call.Signature().Params().Len()
 	how := knownRetry(name, callback) | p.retries[parameter{name, index}]
 	if call.IsInvoke() {
-		how |= p.retries[parameter{methodKey(call.Method), index}]
+		how |= p.retries[parameter{methodKey(call.Method), index}] | p.retries[parameter{call.Method.Name() + "#", index}]
 	}
 	if takes(callback, isTransaction) {
 		how |= inTransaction
@@ -83,7 +83,13 @@ func (p *program) retryOf(call *ssa.CallCommon, arg int) retry {
 }
 
 // methodKey lets a call through an interface find the methods that may be behind it.
-func methodKey(method *types.Func) string { return method.Name() + signatureKey(method.Signature()) }
+// That of a generic type ends before the signature, and so fits any.
+func methodKey(method *types.Func) string {
+	if method.Signature().RecvTypeParams().Len() > 0 && !types.IsInterface(method.Signature().Recv().Type()) {
+		return method.Name() + "#"
+	}
+	return method.Name() + signatureKey(method.Signature())
+}
 
 // findRetries adds the package's own retry functions and wrappers to code.
 func findRetries(code *program, functions []*ssa.Function) {

@@ -54,6 +54,12 @@ var transactionType = regexp.MustCompile(`^([tT]xn?|(Read|Write|Managed)\w*Trans
 // isHandle holds for what may stand for a transaction, such as a set of queries.
 func isHandle(t types.Type) bool { return holdsPointers(t) && !isContext(t) }
 
+// isWork holds for a function that can fail.
+func isWork(t types.Type) bool {
+	signature, ok := t.Underlying().(*types.Signature)
+	return ok && returnsError(signature)
+}
+
 func isContext(t types.Type) bool { return hasMethod(t, "Deadline") }
 
 func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }

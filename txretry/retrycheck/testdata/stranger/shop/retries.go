@@ -12,6 +12,7 @@ import (
 	"cloud.google.com/go/spanner"
 	"github.com/cenkalti/backoff/v4"
 	"github.com/cockroachdb/cockroach-go/v2/crdb"
+	"github.com/cockroachdb/cockroach-go/v2/other"
 
 	"example.com/stranger/db"
 )
@@ -44,6 +45,10 @@ func own(s *db.Store, t db.Transactor, tx *sql.Tx, n int) {
 	})
 	s.UntilCommitted(func(*sql.Tx) {
 		os.Remove("") // want `os.Remove touches files`
+	})
+	other.Retry(func() error {
+		n++ // want `captured variable n, and the next attempt`
+		return nil
 	})
 	db.Recursive(func() error {
 		n++ // want `captured variable n, and the next attempt`

@@ -8,3 +8,8 @@ func Compute() int { return 0 }
 func Atomically(func() error) error { return nil }
 
 func RunInTx(func() error) error { return nil }
+
+func Retry(fn func() error) {
+	for fn() != nil {
+	}
+}
