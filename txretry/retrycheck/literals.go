@@ -47,7 +47,7 @@ func fieldsSet(address ssa.Value, set map[int]bool) bool {
 		return false
 	}
 	uses := slices.Clone(*address.Referrers())
-	for i := 0; i < len(uses); i++ { //nolint:intrange // it grows
+	for i := 0; i < len(uses); i++ { // it grows meanwhile
 		switch use := uses[i].(type) {
 		case *ssa.FieldAddr:
 			set[use.Field] = true
