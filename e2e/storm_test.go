@@ -180,6 +180,24 @@ func (s *storm) start(side int) {
 	}
 }
 
+// beginAsReleased upgrades the shop that the first release left, and finishes its work.
+func (s *storm) beginAsReleased() harness.Sales {
+	recording := s.LoadRelease(harness.FirstRelease)
+	upgraded := s.Start(startMailServer(s.t, false).flag("smtp"))
+	upgraded.FinishRelease(recording)
+	awaitCleanAudit(s.t, s.System)
+	s.AwaitEffects()
+	sales := upgraded.Sales()
+	require.Zero(s.t, upgraded.Stop())
+	s.OnBroker(func(channel *amqp.Channel) {
+		for _, unread := range []string{harness.SubscriberQueue, "purchased.email"} {
+			_, err := channel.QueueDelete(unread, false, false, false)
+			require.NoError(s.t, err)
+		}
+	})
+	return sales
+}
+
 // runStorm strikes with the listed hazards in a random order, spread over the plan's purchases.
 func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPlan, deck []int) {
 	if plan.Seed = *stormSeed; plan.Seed == 0 {
@@ -187,6 +205,7 @@ func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPla
 	}
 	t.Logf("seed %d", plan.Seed)
 	s := &storm{System: servers.System(t), t: t, servers: servers}
+	earlierSales := s.beginAsReleased()
 	for side := range s.instances {
 		s.toDatabase[side], s.toBroker[side] = testenv.NewProxy(t, s.DatabaseURL), testenv.NewProxy(t, s.AMQPURL)
 		s.start(side)
@@ -201,7 +220,9 @@ func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPla
 		trap.Disarm()
 		s.conflicts = append(s.conflicts, trap)
 	}
-	s.load = s.NewCrowd(s.instances[:]...).StartLoad(plan)
+	crowd := s.NewCrowd(s.instances[:]...)
+	crowd.EarlierSales = earlierSales
+	s.load = crowd.StartLoad(plan)
 	s.AwaitConsumers(harness.MailQueue, len(s.instances))
 
 	var reader feedReader
@@ -224,7 +245,8 @@ func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPla
 	reader.requireComplete(t, s.System, s.instances[0].Client)
 	assert.Positive(t, s.load.Resends(), "no fault reached a client")
 	t.Logf("seed %d: %d faults over %d purchases in %v; %d requests and %d events were sent again",
-		plan.Seed, len(deck), s.load.Purchases(), lasted, s.load.Resends(), len(s.load.Tap.Events())-s.Count(`SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund') AND operation_id IS NULL`))
+		plan.Seed, len(deck), s.load.Purchases(), lasted, s.load.Resends(), len(s.load.Tap.Events())-s.Count(`
+			SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund') AND operation_id IS NULL AND actor <> ''`))
 }
 
 // canOverlap keeps two hazards off one instance's process.
