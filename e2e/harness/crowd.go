@@ -25,6 +25,9 @@ const (
 // A Crowd is clients that send each request until its outcome is certain, and
 // remember what they were told. Its requests are safe on any goroutine.
 type Crowd struct {
+	// EarlierSales is what the shop had sold before the crowd came.
+	EarlierSales Sales
+
 	// Tap receives the events of all that the crowd buys.
 	Tap *Tap
 

@@ -23,9 +23,9 @@ type Holdings map[string]int64
 
 // The load's gems are spent from two balances.
 const (
-	gem      = "gem"
-	freeGems = "gem_free"
-	paidGems = "gem_paid"
+	gem      = "jewel"
+	freeGems = "jewel_free"
+	paidGems = "jewel_paid"
 )
 
 func isCurrency(name string) bool { return name == "gold" || strings.HasPrefix(name, gem) }

@@ -25,7 +25,7 @@ func (c *Crowd) Verify() {
 			arrivals[event.User] = append(arrivals[event.User], event.ID)
 		}
 	}
-	var sales Sales
+	sales := c.EarlierSales
 	sold := map[string]int64{}
 	for user, told := range c.accounts {
 		ledger := readLedger(api, user)
