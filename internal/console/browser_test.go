@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -86,7 +87,7 @@ func (b browser) await(text string) {
 	harness.Await(b.t, "the page says "+text, func() bool { return strings.Contains(evaluate[string](b, `document.body.innerText`), text) })
 }
 
-// look waits for the text, checks that the page fits narrow and wide windows, and saves screenshots.
+// look waits for the text, checks that the page fits narrow and wide windows and is legible, and saves screenshots.
 func (b browser) look(name, text string) {
 	b.t.Helper()
 	b.await(text)
@@ -102,6 +103,7 @@ func (b browser) look(name, text string) {
 		require.NoError(b.t, err)
 		require.NoError(b.t, chromedp.Do(b.ctx, chromedp.EmulateViewport(view.width, 600)))
 		assert.LessOrEqual(b.t, evaluate[int64](b, `document.documentElement.scrollWidth`), view.width, name)
+		assert.Empty(b.t, evaluate[[]string](b, faintTextScript), "%s, %s", name, view.scheme)
 		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 		require.NoError(b.t, err)
 		require.NoError(b.t, os.WriteFile(filepath.Join(dir, name+"-"+view.scheme+".png"), png, 0o644))
@@ -109,58 +111,128 @@ func (b browser) look(name, text string) {
 	assert.Zero(b.t, evaluate[int](b, `document.querySelectorAll("[onerror]").length`), name)
 }
 
-func TestBrowserSupportAndOutage(t *testing.T) {
+// faintTextScript lists the text whose contrast is below WCAG AA's 4.5 to 1.
+const faintTextScript = `(() => {
+	const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+	const luminance = (layers) => {
+		for (const colour of layers) { canvas.fillStyle = colour; canvas.fillRect(0, 0, 1, 1); }
+		const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((c) => c / 255).map((c) => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+	};
+	const behind = (e) => e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : [];
+	return [...document.querySelectorAll("body *")].filter((e) => {
+		if (!e.checkVisibility() || ![...e.childNodes].some((n) => n.nodeType === Node.TEXT_NODE && n.data.trim())) return false;
+		const ratio = luminance(behind(e)) / luminance([getComputedStyle(e).color]);
+		return Math.max(ratio, 1 / ratio) < 4.5;
+	}).map((e) => e.textContent);
+})()`
+
+const (
+	longName = "전설의 용사가 남긴 아주 길고 긴 이름의 불꽃 대검 (한정판) of the Everlasting Dawn"
+	longUser = "플레이어-0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+)
+
+// The steps are those of docs/console.md.
+func TestBrowserSettlesAnOvercharge(t *testing.T) {
 	system := harness.New(t)
-	broker := testenv.NewProxy(t, system.AMQPURL)
-	shop := system.Start("--amqp-url", broker.URL())
-	shop.PutItem("potion", 10)
-	shop.Do(harness.Purchase(markup, "potion", "early")).Expect(http.StatusConflict)
-	shop.Credit(markup, 1000)
-	var id string
-	for range 21 {
-		id = shop.Buy(markup, "potion").Expect(http.StatusCreated).Text("purchase_id")
+	shop := system.Start()
+	game := shop.With(harness.ServiceToken)
+	shop.PutItem("potion", 10, harness.Object{"name": "회복 물약"})
+	shop.PutItem("sword", 15000, harness.Object{"name": longName, "stock": 100})
+	shop.PutItem(markup, 1, harness.Object{"active": false})
+	game.Do(harness.Purchase(longUser, "sword", "early")).Expect(http.StatusConflict)
+	game.Credit(longUser, 20000)
+	for _, item := range []string{"potion", "sword", "potion"} {
+		game.Buy(longUser, item).Expect(http.StatusCreated)
 	}
-	shop.Post("/purchases/"+id+"/refund", "refund", harness.Object{"reason": "Bought by mistake"}).Expect(http.StatusCreated)
 	system.AwaitEffects()
 
 	b := newBrowser(t)
-	b.load(chromedp.Navigate(shop.URL + "/console/sales"))
+	b.load(chromedp.Navigate(shop.URL + "/console/catalogue"))
 	b.enter("token", "wrong")
-	b.look("sign-in", "That is not an operator token")
+	b.look("sign-in", "neither a staff token")
 	b.enter("token", harness.OperatorToken)
-	b.look("sales", "21 bought, 1 refunded")
 	assert.Empty(t, evaluate[string](b, `document.cookie`))
-	b.enter("item", "sword")
-	b.await("No sales on these days")
+	b.look("catalogue", "not for sale")
+	b.click(longName)
+	b.click("Edit")
+	b.look("item-edit", "Edit an item")
+	b.enter("price", "1500")
+	b.look("item", "price: 15000 → 1500")
 
-	b.enter("q", id)
-	b.look("refund", "Refunded: the money went back")
-	b.click(markup)
-	b.look("user", "User "+markup)
-	b.click("Next page →")
-	b.await("+1,000 gold")
-	b.click("purchase")
-	b.await("Paid, and the goods were granted. The mail and the counters followed.")
-	b.enter("q", markup+" early")
-	b.look("search", "Refused with insufficient_funds")
-
-	b.click("Overview")
-	b.await("The outbox is keeping up")
-	broker.Refuse()
-	broker.Cut()
-	shop.Do(harness.Purchase(markup, "potion", "late")).Expect(http.StatusCreated)
-	b.look("outage", "The broker may be away")
-	b.enter("q", markup+" late")
-	b.look("purchase", "Mail not yet delivered")
-	b.click("Overview")
-	broker.Accept()
-	b.await("The outbox is keeping up")
-
+	b.click("Staff")
+	evaluate[bool](b, `document.querySelector("[value=support]").checked = true`)
+	b.enter("name", "김민아")
+	b.look("staff-token", "is added, as support")
+	token := evaluate[string](b, `document.getElementById("token").innerText`)
+	b.click("Back to the staff")
+	b.look("staff", "김민아")
 	b.click("Sign out")
+
+	b.enter("token", token)
+	b.enter("q", longUser+", early")
+	b.look("search", "Refused with insufficient_funds")
+	b.click(longUser)
+	b.enter("item", "대검")
+	b.click("purchase")
+	b.click("Refund")
+	b.look("refund", "Give back up to 15,000 gold")
+	evaluate[string](b, `document.querySelector("[name='give_back.amount']").value = "13500"`)
+	b.enter("reason", "가격 오류: charged ten times the price")
+	b.look("purchase", "Paid, and partly refunded")
+	assert.EqualValues(t, 18480, game.Gold(longUser))
+	assert.EqualValues(t, 1, game.Inventory(longUser)["sword"])
+
+	b.click(longUser)
+	b.look("user", "partly refunded")
+	b.click("Give or take")
+	b.look("adjust", "has 18,480 gold")
+	b.click("Log")
+	b.look("log", "김민아 refunded "+longUser)
+	b.click("Sales")
+	b.enter("zone", "Asia/Seoul")
+	b.look("sales", "in Asia/Seoul")
+}
+
+func TestBrowserOutage(t *testing.T) {
+	system := harness.New(t)
+	broker := testenv.NewProxy(t, system.AMQPURL)
+	shop := system.Start("--amqp-url", broker.URL())
+	b := newBrowser(t)
 	b.load(chromedp.Navigate(shop.URL + "/console"))
 	b.enter("token", harness.OperatorToken)
+	b.await("All is well")
+	broker.Refuse()
+	broker.Cut()
+	b.look("outage", "The broker cannot be reached")
+	b.click("What to do")
+	b.await("An instance cannot connect to RabbitMQ")
+	assert.Equal(t, "broker_away", evaluate[string](b, `document.querySelector(":target").innerText`))
+	b.click("Manual")
+	b.look("manual", "I was overcharged")
+	b.click("Overview")
+	broker.Accept()
+	b.await("All is well")
 	shop.Kill()
 	b.await("This page has stopped updating")
+}
+
+// slowClick holds the mouse down on a button until the page has fetched itself again.
+func (b browser) slowClick(label string, meanwhile func()) {
+	b.t.Helper()
+	at := evaluate[[]float64](b, `((box) => [box.x + box.width / 2, box.y + box.height / 2])(
+		[...document.querySelectorAll("button")].find((button) => button.innerText === %q).getBoundingClientRect())`, label)
+	mouse := func(event input.DispatchMouseEventType) chromedp.Action[chromedp.Void] {
+		return chromedp.MouseEvent(event, at[0], at[1], chromedp.ButtonLeft, chromedp.ClickCount(1))
+	}
+	require.NoError(b.t, chromedp.Do(b.ctx, mouse(input.DispatchMouseEventTypeMousePressed)))
+	meanwhile()
+	fetches := func() int {
+		return evaluate[int](b, `performance.getEntriesByType("resource").filter((r) => r.initiatorType === "fetch").length`)
+	}
+	before := fetches()
+	harness.Await(b.t, "the page refreshes", func() bool { return fetches() >= before+2 })
+	b.load(mouse(input.DispatchMouseEventTypeMouseReleased))
 }
 
 func TestBrowserDeadLettersAndCampaigns(t *testing.T) {
@@ -169,8 +241,8 @@ func TestBrowserDeadLettersAndCampaigns(t *testing.T) {
 	for _, user := range []string{markup, "alice", "bob"} {
 		addDeadLetter(system, user, "the broker refused the message: no queue is bound to reward.granted")
 	}
-	shop.Post(addCampaign(shop, "apology", "Sorry for the downtime", "alice\nbob\n")+"/start?allow_new_users=true", "", nil).Expect(http.StatusOK)
-	addCampaign(shop, "winter "+markup, "A gift for the winter", "alice\n")
+	shop.Credit(longUser, 1<<53-1)
+	shop.Post(addCampaign(shop, "apology", "점검 보상: sorry for the downtime", "alice\n"+longUser+"\n")+"/start?allow_new_users=true", "", nil).Expect(http.StatusOK)
 
 	b := newBrowser(t)
 	b.load(chromedp.Navigate(shop.URL + "/console/dead"))
@@ -187,18 +259,19 @@ func TestBrowserDeadLettersAndCampaigns(t *testing.T) {
 	assert.Equal(t, "1", shop.Get("/outbox").Text("dead"))
 	b.click("Redrive all")
 	b.click("Redrive")
-	b.await("No dead letters")
+	b.await("A redriven letter is being tried")
 	assert.Equal(t, "2", shop.Get("/outbox").Text("pending"))
 
 	b.click("Campaigns")
-	b.click("Pause")
+	b.slowClick("Pause", func() { addCampaign(shop, "winter "+markup, longName, "alice\n") }) // its row would move the button
+	b.click("Campaigns")
 	b.look("campaigns", "0 of 2 delivered")
 	assert.Equal(t, "paused", shop.Get("/campaigns/apology").Text("state"))
 	b.click("Resume")
 	system.Start()
-	b.await("2 of 2 delivered")
+	b.look("campaign", "1 of 2 delivered, 1 failed")
 	b.click("Cancel")
-	b.look("cancel", "A gift for the winter")
+	b.look("cancel", "점검 보상")
 	b.click("Cancel the campaign")
-	b.await("cancelled")
+	b.await("operator cancelled the campaign apology")
 }

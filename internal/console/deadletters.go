@@ -3,60 +3,79 @@ package console
 import (
 	"cmp"
 	"context"
-	"net/http"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/internal/ops"
 	"github.com/purchased/purchased/outbox"
 )
 
-const allLetters = "all"
-
 type letterAction struct {
-	Verb, Consequence, done string
+	Verb, Consequence string
 	// Only one letter at a time can be discarded, so that none goes unseen.
 	Discards bool
-	run      func(context.Context, *pgxpool.Pool, outbox.Selection, string) (int64, error)
+	run      func(ops.Desk, context.Context, string, string) (int64, error)
 }
 
 var letterActions = map[string]letterAction{
 	"redrive": {
-		Verb: "Redrive", run: outbox.Redrive, done: "Redriven. A letter that fails again comes back here.",
+		Verb: "Redrive", run: ops.Desk.Redrive,
 		Consequence: "A redriven letter is tried again. That is safe: an effect that was applied already is not applied twice.",
 	},
 	"skip": {
-		Verb: "Skip", run: outbox.Skip, done: "Skipped. Its content is kept in the record of actions.", Discards: true,
+		Verb: "Skip", run: ops.Desk.Skip, Discards: true,
 		Consequence: "A skipped letter is not delivered, and any events behind it move on. Money and goods stay as they are. This cannot be undone here.",
 	},
 }
 
-var errNoSuchLetter = problem.New(problem.NotFound, "there is no such dead letter; it may have been redriven or skipped already")
-
 type deadLettersPage struct {
-	Done    string
-	Letters list[outbox.DeadLetter]
-	Actions list[outbox.Action]
+	Letters   list[outbox.DeadLetter]
+	Decisions list[decision]
+	// Whether a redriven letter on this page is being tried, or is dead again.
+	Trying, FailedAgain bool
 }
 
-func (c *console) deadLetters(r *http.Request) (reply, error) {
-	letters, lettersErr := readList(r, "letters", parseSerial, func(after outbox.LetterID, limit int) ([]outbox.DeadLetter, error) {
-		return outbox.DeadLetters(r.Context(), c.Pool, after, limit)
+// A decision is a redrive or a skip, and where its letter is now.
+type decision struct {
+	outbox.Action
+	Trying, DeadAgain bool
+}
+
+func (c *console) deadLetters(v *visit) (reply, error) {
+	var page deadLettersPage
+	var lettersErr, decisionsErr error
+	page.Decisions, decisionsErr = readList(v, "actions", parseSerial, func(before int64, limit int) ([]decision, error) {
+		return c.decisions(v.Context(), before, limit)
+	}, func(d decision) int64 { return d.ID })
+	page.Letters, lettersErr = readList(v, "letters", parseSerial, func(after outbox.LetterID, limit int) ([]outbox.DeadLetter, error) {
+		return outbox.DeadLetters(v.Context(), c.Pool, after, limit)
 	}, func(letter outbox.DeadLetter) outbox.LetterID { return letter.ID })
-	actions, actionsErr := readList(r, "actions", parseSerial, func(before int64, limit int) ([]outbox.Action, error) {
-		return outbox.Actions(r.Context(), c.Pool, before, limit)
-	}, func(action outbox.Action) int64 { return action.ID })
-	page := deadLettersPage{Done: letterActions[r.Form.Get("done")].done, Letters: letters, Actions: actions}
-	return show("dead", "Dead letters", page), cmp.Or(lettersErr, actionsErr)
+	for _, d := range page.Decisions.Rows {
+		page.Trying, page.FailedAgain = page.Trying || d.Trying, page.FailedAgain || d.DeadAgain
+	}
+	answer := show("dead", "Dead letters", page)
+	answer.Unchanged = "There was no dead letter to redrive."
+	return answer, cmp.Or(decisionsErr, lettersErr)
+}
+
+func (c *console) decisions(ctx context.Context, before int64, limit int) ([]decision, error) {
+	actions, err := outbox.Actions(ctx, c.Pool, before, limit)
+	if err != nil {
+		return nil, err
+	}
+	stillDead, err := outbox.StillDead(ctx, c.Pool, mapped(actions, func(a outbox.Action) outbox.LetterID { return a.LetterID }))
+	return mapped(actions, func(action outbox.Action) decision {
+		dead, remains := stillDead[action.LetterID]
+		delete(stillDead, action.LetterID) // only the latest decision on a letter is still open
+		return decision{Action: action, Trying: remains && !dead, DeadAgain: dead}
+	}), err
 }
 
 // letterRequest reads the action and its letter. The id is 0 for all of them.
-func letterRequest(r *http.Request) (action letterAction, id outbox.LetterID, err error) {
-	action, known := letterActions[r.PathValue("action")]
+func letterRequest(v *visit) (action letterAction, id outbox.LetterID, err error) {
+	action, known := letterActions[v.PathValue("action")]
 	if !known {
 		return action, 0, errNoSuchPage
 	}
-	if text := r.Form.Get("id"); text != allLetters || action.Discards {
+	if text := v.Form.Get("id"); text != ops.AllLetters || action.Discards {
 		id, err = parseSerial[outbox.LetterID]("id", text)
 	}
 	return action, id, err
@@ -67,33 +86,25 @@ type confirmLetterPage struct {
 	Letter *outbox.DeadLetter // nil for all of them
 }
 
-func (c *console) confirmLetterAction(r *http.Request) (reply, error) {
-	action, id, err := letterRequest(r)
+func (c *console) confirmLetterAction(v *visit) (reply, error) {
+	action, id, err := letterRequest(v)
 	if err != nil {
 		return reply{}, err
 	}
 	if id == 0 {
 		return show("dead-confirm", action.Verb+" every dead letter?", confirmLetterPage{Action: action}), nil
 	}
-	letters, err := outbox.DeadLetters(r.Context(), c.Pool, id-1, 1)
+	letters, err := outbox.DeadLetters(v.Context(), c.Pool, id-1, 1)
 	if err != nil || len(letters) == 0 || letters[0].ID != id {
-		return reply{}, cmp.Or(err, error(errNoSuchLetter))
+		return reply{}, cmp.Or(err, ops.NoSuchLetter(v.Form.Get("id")))
 	}
 	return show("dead-confirm", action.Verb+" this dead letter?", confirmLetterPage{Action: action, Letter: &letters[0]}), nil
 }
 
-func (c *console) actOnLetters(r *http.Request) (reply, error) {
-	action, id, err := letterRequest(r)
-	if err != nil {
-		return reply{}, err
+func actOnLetters(v *visit) (reply, error) {
+	action, _, err := letterRequest(v)
+	if err == nil {
+		_, err = action.run(v.desk, v.Context(), v.Form.Get("id"), v.field("reason"))
 	}
-	letters := outbox.AllLetters()
-	if id != 0 {
-		letters = outbox.OneLetter(id)
-	}
-	count, err := action.run(r.Context(), c.Pool, letters, r.PostForm.Get("reason"))
-	if err != nil || count == 0 {
-		return reply{}, cmp.Or(err, error(errNoSuchLetter))
-	}
-	return redirect(link("/dead", "done", r.PathValue("action"))), nil
+	return redirect(link("/dead")), err
 }

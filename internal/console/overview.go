@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"math"
-	"net/http"
 	"os"
 	"time"
 
@@ -12,12 +11,10 @@ import (
 )
 
 const (
-	// A healthy event waits for milliseconds.
-	worryingLag = 10 * time.Second
 	// A young instance's charts span a minute, and grow from there.
 	leastSlots = int(time.Minute/sampleInterval) + 1
 	// The overview matters most when the database is in trouble, so it does not wait long for it.
-	salesPatience = time.Second
+	overviewQueryTimeout = time.Second
 )
 
 type overviewPage struct {
@@ -25,7 +22,6 @@ type overviewPage struct {
 	Sampled  bool
 	// Backlog is nil while the database does not answer.
 	Backlog    *outbox.Backlog
-	Lagging    bool
 	Stages     []stage
 	Today      []metrics.Figures
 	TodayKnown bool
@@ -42,7 +38,7 @@ type liveChart struct {
 	Plot                                    plot
 }
 
-func (c *console) overview(r *http.Request) (reply, error) {
+func (c *console) overview(v *visit) (reply, error) {
 	samples := history(c.Monitor.history())
 	page := overviewPage{Sampled: len(samples) > 0}
 	page.Instance, _ = os.Hostname() // only a label
@@ -52,11 +48,11 @@ func (c *console) overview(r *http.Request) (reply, error) {
 	page.Stages = samples.stages()
 	if latest := samples.latest(); latest.backlogKnown {
 		page.Backlog = &latest.backlog
-		page.Lagging = unpublished(latest.backlog) > 0 && latest.backlog.OldestAgeSeconds >= worryingLag.Seconds()
-
-		ctx, cancel := context.WithTimeout(r.Context(), salesPatience)
+	}
+	if page.Backlog != nil && !v.unchecked {
+		ctx, cancel := context.WithTimeout(v.Context(), overviewQueryTimeout)
 		defer cancel()
-		day := today()
+		day := metrics.Days{}.DateOf(time.Now())
 		sales, err := metrics.ReadSales(ctx, c.Pool, metrics.SalesFilter{Days: metrics.Days{From: day, To: day}})
 		page.Today, page.TodayKnown = sales.Totals, err == nil
 	}

@@ -1,9 +1,10 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
-	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/purchase"
@@ -20,13 +21,12 @@ type list[T any] struct {
 
 // readList pages by key, so that a late page costs what the first does. The key
 // to continue from is the query parameter called name.
-func readList[T, K any](r *http.Request, name string, parse func(name, text string) (K, error),
+func readList[T, K any](v *visit, name string, parse func(name, text string) (K, error),
 	fetch func(from K, limit int) ([]T, error), keyOf func(T) K,
 ) (page list[T], err error) {
 	var from K
-	query := r.URL.Query()
-	query.Del("done") // a notice belongs to one page
-	address := func() string { return r.URL.Path + "?" + query.Encode() + "#" + name }
+	query := withoutOutcome(v.URL.Query())
+	address := func() string { return cmp.Or(v.shownAt, v.URL.Path) + "?" + query.Encode() + "#" + name }
 	if text := query.Get(name); text != "" {
 		if from, err = parse(name, text); err != nil {
 			return page, err
@@ -61,3 +61,22 @@ func parseSerial[N ~int64](name, text string) (N, error) {
 	}
 	return N(serial), nil
 }
+
+const oneDay = 24 * time.Hour
+
+// dayRange reads the fields from and to. An empty one is the zero time.
+func dayRange(v *visit) (from, to time.Time, err error) {
+	for name, day := range map[string]*time.Time{"from": &from, "to": &to} {
+		if text := v.field(name); text != "" {
+			if *day, err = time.Parse(time.DateOnly, text); err != nil || day.Unix() < 0 {
+				return from, to, problem.Invalidf("%q must be a day from 1970 on, such as 2027-01-31", name)
+			}
+		}
+	}
+	if !to.IsZero() && to.Before(from) {
+		return from, to, errReversedDays
+	}
+	return from, to, nil
+}
+
+var errReversedDays = problem.Invalidf("the last day is before the first")

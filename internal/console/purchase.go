@@ -1,44 +1,47 @@
 package console
 
 import (
-	"net/http"
-
 	"github.com/purchased/purchased/internal/trail"
 	"github.com/purchased/purchased/purchase"
 )
 
-// A leg is the purchase or its refund, and all that followed from it.
+// A leg is the purchase or one of its refunds, and all that followed from it.
 type leg struct {
-	Entry *purchase.Operation
+	operation
 	Steps []step
 }
 
 type purchasePage struct {
 	Paid               leg
 	Legs               []leg
-	Refunded           bool
+	Cart               []sale
+	Refunded           refundState
 	Stuck, Outstanding bool
 }
 
-func (c *console) purchase(r *http.Request) (reply, error) {
-	ctx := r.Context()
-	id, err := parseEntryID("id", r.Form.Get("id"))
+type sale struct {
+	purchase.Sale
+	Named *namedItem
+}
+
+func (c *console) purchase(v *visit) (reply, error) {
+	id, err := parseEntryID("id", v.Form.Get("id"))
 	if err != nil {
 		return reply{}, err
 	}
-	found, err := trail.Read(ctx, c.Pool, c.Shop, id)
+	found, err := trail.Read(v.Context(), c.Pool, c.Shop, id)
 	if err != nil {
 		return reply{}, err
 	}
-	var page purchasePage
-	for _, entry := range found.Operations {
-		steps := stepsOf(entry.ID.String(), found.Journey)
-		page.Legs = append(page.Legs, leg{Entry: entry, Steps: steps})
+	page := purchasePage{Refunded: refundStateOf(found.Operations[0], found.Operations[1:])}
+	for _, done := range found.Operations {
+		steps := stepsOf(done, found.Journey)
+		page.Legs = append(page.Legs, leg{v.operation(done), steps})
 		for _, s := range steps {
 			page.Stuck, page.Outstanding = page.Stuck || s.Tone == bad, page.Outstanding || s.Tone == waiting
 		}
 	}
 	page.Paid = page.Legs[0]
-	page.Refunded = purchase.RemainderOf(found.Operations[0], found.Operations[1:]).IsNothing()
+	page.Cart = mapped(page.Paid.Sales, func(s purchase.Sale) sale { return sale{s, v.items.of(s.Item)} })
 	return show("purchase", "Purchase "+id.String(), page), nil
 }

@@ -3,27 +3,55 @@ package console
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"html/template"
+	"maps"
 	"math/big"
 	"net/http"
 	"net/url"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/purchased/purchased/internal/access"
+	"github.com/purchased/purchased/internal/httpapi"
+	"github.com/purchased/purchased/internal/ops"
+	"github.com/purchased/purchased/internal/problem"
+	"github.com/purchased/purchased/internal/status"
 )
 
-// A reply is a page or, if it has a location, a redirect.
+// A reply is a page, a redirect if it has a location, or a file.
 type reply struct {
 	status   int
 	template string
 	location string
 	cookie   *http.Cookie
+	file     []byte
+	fileType string
 
 	Title string
-	Query string // what the search box holds
 	Data  any
+	// Refusal says why the page's form was not accepted, and Unchanged why one may have had no effect.
+	Refusal, Unchanged string
+
+	// The server sets the rest.
+	Caller   access.Caller
+	Form     url.Values
+	Problems []status.Problem
+	Done     *outcome
+}
+
+// refused shows a refusal above the page. A nil error changes nothing.
+func (p reply) refused(err error) reply {
+	if refusal, is := errors.AsType[*problem.Error](err); is {
+		p.status, p.Refusal = httpapi.StatusOf(err), refusal.Detail
+	}
+	return p
 }
 
 func show(template, title string, data any) reply {
@@ -46,10 +74,16 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"number": number,
 	"moment": func(at time.Time) string { return at.UTC().Format(time.DateTime) },
 	"span":   span,
+	"plain":  plain,
+	"remedy": remedy,
+	"newKey": rand.Text,
 }).ParseFS(files, "templates/*.html"))
 
-// number groups the digits of a whole number of any type and size.
+// number groups the digits of a whole number of any type and size, or of one that is pointed to.
 func number(whole any) (string, error) {
+	if _, prints := whole.(fmt.Stringer); !prints {
+		whole = reflect.Indirect(reflect.ValueOf(whole)).Interface()
+	}
 	parsed, isWhole := new(big.Int).SetString(fmt.Sprint(whole), 10)
 	if !isWhole {
 		return "", fmt.Errorf("%v is not a whole number", whole)
@@ -75,6 +109,11 @@ func (p reply) write(w http.ResponseWriter, r *http.Request) error {
 		http.Redirect(w, r, p.location, http.StatusSeeOther)
 		return nil
 	}
+	if p.file != nil {
+		w.Header().Set("Content-Type", p.fileType)
+		_, _ = w.Write(p.file) // the browser has gone
+		return nil
+	}
 	var body bytes.Buffer
 	if err := templates.ExecuteTemplate(&body, p.template+".html", p); err != nil {
 		return err
@@ -85,5 +124,21 @@ func (p reply) write(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// Shows says whether the page is the named one, for the menu.
-func (p reply) Shows(template string) bool { return p.template == template }
+// In says whether the page belongs to a part of the menu, which its template's name begins with.
+func (p reply) In(parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.HasPrefix(p.template, part) })
+}
+
+// MaySettle and MayManage decide which buttons a page shows.
+func (p reply) MaySettle() bool { return p.Caller.May(ops.Settlers) }
+func (p reply) MayManage() bool { return p.Caller.May(ops.Managers) }
+
+func mapped[T, U any](all []T, convert func(T) U) []U {
+	converted := make([]U, len(all))
+	for i, one := range all {
+		converted[i] = convert(one)
+	}
+	return converted
+}
+
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

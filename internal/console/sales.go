@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -12,14 +11,14 @@ import (
 )
 
 const (
-	oneDay           = 24 * time.Hour
 	defaultSalesDays = 30
 	maxSalesDays     = 92 // any quarter
 )
 
 type salesPage struct {
 	From, To   string
-	Item       purchase.ItemID
+	Zone       string
+	Item       *namedItem
 	Currencies []currencySales
 	Days       []metrics.DayFigures
 }
@@ -30,18 +29,20 @@ type currencySales struct {
 	Top  string
 }
 
-func today() time.Time { return time.Now().UTC().Truncate(oneDay) }
-
-func (c *console) sales(r *http.Request) (reply, error) {
-	filter, err := salesFilter(r)
+func (c *console) sales(v *visit) (reply, error) {
+	filter, err := c.salesFilter(v)
+	if problem.CodeOf(err) != "" {
+		return show("sales", "Sales", nil).refused(err), nil
+	}
 	if err != nil {
 		return reply{}, err
 	}
-	sales, err := metrics.ReadSales(r.Context(), c.Pool, filter)
+	sales, err := metrics.ReadSales(v.Context(), c.Pool, filter)
 	if err != nil {
 		return reply{}, err
 	}
-	page := salesPage{From: filter.From.Format(time.DateOnly), To: filter.To.Format(time.DateOnly), Item: filter.Item, Days: sales.Days}
+	page := salesPage{From: filter.From.Format(time.DateOnly), To: filter.To.Format(time.DateOnly), Days: sales.Days}
+	page.Zone, page.Item = filter.Zone.String(), v.items.of(filter.Item)
 	revenues := map[purchase.Currency]map[string]float64{}
 	for _, total := range sales.Totals {
 		revenues[total.Currency] = map[string]float64{}
@@ -62,27 +63,21 @@ func (c *console) sales(r *http.Request) (reply, error) {
 	return show("sales", "Sales", page), nil
 }
 
-func salesFilter(r *http.Request) (metrics.SalesFilter, error) {
-	to, toErr := dayOr(r, "to", today())
-	from, err := dayOr(r, "from", to.Add(-(defaultSalesDays-1)*oneDay))
-	filter := metrics.SalesFilter{Days: metrics.Days{From: from, To: to}, Item: purchase.ItemID(r.Form.Get("item"))}
-	switch err = cmp.Or(toErr, err); {
+func (c *console) salesFilter(v *visit) (filter metrics.SalesFilter, err error) {
+	if filter.Zone, err = purchase.LoadZone("the time zone", cmp.Or(v.field("zone"), "UTC")); err != nil {
+		return filter, err
+	}
+	from, to, err := dayRange(v)
+	filter.To = cmp.Or(to, filter.DateOf(time.Now()))
+	filter.From = cmp.Or(from, filter.To.Add(-(defaultSalesDays-1)*oneDay))
+	switch {
 	case err != nil:
-	case to.Before(from):
-		err = problem.Invalidf("the last day is before the first")
-	case to.Sub(from) >= maxSalesDays*oneDay:
+	case filter.To.Before(filter.From):
+		err = errReversedDays
+	case filter.To.Sub(filter.From) >= maxSalesDays*oneDay:
 		err = problem.Invalidf("a page shows at most %d days; GET /sales reports on any range", maxSalesDays)
-	case filter.Item != "":
-		err = purchase.CheckID("item", filter.Item)
+	case v.field("item") != "":
+		filter.Item, err = c.itemCalled(v, v.field("item"))
 	}
 	return filter, err
-}
-
-func dayOr(r *http.Request, name string, otherwise time.Time) (time.Time, error) {
-	day, err := time.Parse(time.DateOnly, cmp.Or(r.Form.Get(name), otherwise.Format(time.DateOnly)))
-	// The zero time would mean no bound at all to the report.
-	if err != nil || day.Unix() < 0 {
-		return day, problem.Invalidf("%q must be a day from 1970 on, such as 2027-01-31", name)
-	}
-	return day, nil
 }

@@ -1,106 +1,126 @@
 package console
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
-	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/purchased/purchased/internal/access"
 )
 
 const (
-	cookieName = "purchased_console"
-	// One shift on call.
-	sessionLifetime = 12 * time.Hour
+	cookieName      = "purchased_console"
+	overviewPattern = "GET /console"
+	// The overview stays open for this long after the database last confirmed a session.
+	outageGrace = time.Hour
 )
 
-// sessions holds the operator tokens. A session is its expiry, signed with the
-// token that opened it. So nothing is stored, any instance can check it, and it
-// ends when that token leaves the configuration.
-type sessions struct{ tokens []string }
-
-func newSessions(tokens []string) (s sessions) {
-	for _, token := range tokens {
-		s.tokens = append(s.tokens, strings.TrimSpace(token))
-	}
-	return s
-}
-
-func signSession(token string, expiry int64) string {
-	text := strconv.FormatInt(expiry, 10)
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte("purchased console session until " + text))
-	return text + "." + hex.EncodeToString(mac.Sum(nil))
-}
-
-// open signs with whatever was typed: only an operator token gives a valid session.
-func (s sessions) open(token string, now time.Time) (session string, valid bool) {
-	session = signSession(strings.TrimSpace(token), now.Add(sessionLifetime).Unix())
-	return session, s.valid(session, now)
-}
-
-func (s sessions) valid(session string, now time.Time) bool {
-	text, _, _ := strings.Cut(session, ".")
-	expiry, err := strconv.ParseInt(text, 10, 64)
-	return err == nil && now.Unix() < expiry && slices.ContainsFunc(s.tokens, func(token string) bool {
-		return hmac.Equal([]byte(session), []byte(signSession(token, expiry)))
-	})
-}
-
-func sessionCookie(r *http.Request, session string, maxAgeSeconds int) *http.Cookie {
+func sessionCookie(v *visit, session access.Session, maxAgeSeconds int) *http.Cookie {
 	return &http.Cookie{
-		Name: cookieName, Value: session, Path: home, MaxAge: maxAgeSeconds, HttpOnly: true,
+		Name: cookieName, Value: string(session), Path: home, MaxAge: maxAgeSeconds, HttpOnly: true,
 		// Lax lets a link in a ticket open its page. No GET changes anything.
 		SameSite: http.SameSiteLaxMode,
 		// TLS ends at a proxy, so the browser's own word is the one that always arrives.
-		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https://"),
+		Secure: strings.HasPrefix(v.Header.Get("Origin"), "https://"),
 	}
 }
 
-func (c *console) signedIn(handle handler) handler {
-	return func(r *http.Request) (reply, error) {
-		if cookie, err := r.Cookie(cookieName); err == nil && c.sessions.valid(cookie.Value, time.Now()) {
-			return handle(r)
-		}
-		if r.Method != http.MethodGet {
-			return redirect(link("/sign-in")), nil
-		}
-		return redirect(link("/sign-in", "next", r.URL.RequestURI())), nil
+// identify leaves the caller a stranger if the session has ended. The overview
+// matters most when the database is away, and shows nothing of any player, so
+// then a session that was good a moment ago is enough for it.
+func (c *console) identify(v *visit) (err error) {
+	if v.session == "" {
+		return nil
 	}
-}
-
-type signInPage struct {
-	Next    string
-	Refused bool
-}
-
-func signInForm(r *http.Request) (reply, error) {
-	return show("sign-in", "Sign in", signInPage{Next: r.Form.Get("next")}), nil
-}
-
-func (c *console) signIn(r *http.Request) (reply, error) {
-	next := r.PostForm.Get("next")
-	session, valid := c.sessions.open(r.PostForm.Get("token"), time.Now())
-	if !valid {
-		return reply{status: http.StatusForbidden, template: "sign-in", Title: "Sign in", Data: signInPage{Next: next, Refused: true}}, nil
+	ctx := v.Context()
+	last, hasGrace := c.recent.caller(v.session)
+	if hasGrace = hasGrace && v.Pattern == overviewPattern; hasGrace {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, overviewQueryTimeout)
+		defer cancel()
 	}
-	return reply{location: withinConsole(next), cookie: sessionCookie(r, session, int(sessionLifetime.Seconds()))}, nil
+	switch v.caller, err = c.Directory.BySession(ctx, v.session); {
+	case err == nil:
+		c.recent.note(v.session, v.caller)
+	case hasGrace:
+		v.caller, v.unchecked, err = last, true, nil
+	}
+	return err
 }
 
-func signOut(r *http.Request) (reply, error) {
-	return reply{location: link("/sign-in"), cookie: sessionCookie(r, "", -1)}, nil
+// recentSessions are those that this instance has lately seen confirmed.
+type recentSessions struct {
+	mu   sync.Mutex
+	seen map[access.Session]sighting
 }
 
-// withinConsole keeps a crafted link from sending an operator elsewhere after signing in.
+type sighting struct {
+	caller access.Caller
+	at     time.Time
+}
+
+func (r *recentSessions) caller(session access.Session) (access.Caller, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.seen[session].caller, time.Since(r.seen[session].at) < outageGrace
+}
+
+func (r *recentSessions) note(session access.Session, caller access.Caller) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seen[session] = sighting{caller, time.Now()}
+	maps.DeleteFunc(r.seen, func(_ access.Session, s sighting) bool {
+		return s.caller == access.Caller{} || time.Since(s.at) >= outageGrace
+	})
+}
+
+// toSignIn leads back to the page that was asked for or, after a form, to the one that held it.
+func toSignIn(v *visit) reply {
+	if v.Method == http.MethodPost {
+		return redirect(link("/sign-in", "next", withinConsole(v.Referer()), "unsent", "1"))
+	}
+	return redirect(link("/sign-in", "next", v.URL.RequestURI()))
+}
+
+func signInForm(*visit) (reply, error) { return show("sign-in", "Sign in", nil), nil }
+
+func (c *console) signIn(v *visit) (reply, error) {
+	token := strings.TrimSpace(v.PostForm.Get("token"))
+	session, err := c.Directory.OpenSession(v.Context(), token)
+	if err != nil {
+		// Whoever has a good token learns from the banner why no session can be stored.
+		v.caller, _ = c.Directory.ByToken(v.Context(), token)
+		return reply{status: http.StatusServiceUnavailable, template: "sign-in", Title: "Sign in", Refusal: "signing in needs a database that can be written to"}, nil
+	}
+	if session == "" {
+		return reply{status: http.StatusForbidden, template: "sign-in", Title: "Sign in", Refusal: "that is neither a staff token nor the operator token"}, nil
+	}
+	return reply{location: withinConsole(v.PostForm.Get("next")), cookie: sessionCookie(v, session, int(access.SessionLifetime.Seconds()))}, nil
+}
+
+// signOut keeps the cookie if the session cannot be ended, so that it can be tried again.
+func (c *console) signOut(v *visit) (reply, error) {
+	c.recent.note(v.session, access.Caller{})
+	return reply{location: link("/sign-in"), cookie: sessionCookie(v, "", -1)}, c.Directory.EndSession(v.Context(), v.session)
+}
+
+// withinConsole keeps a crafted link from sending staff elsewhere after signing in.
 func withinConsole(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil || !strings.HasPrefix(path.Clean(parsed.Path), home+"/") {
 		return home
 	}
-	return (&url.URL{Path: path.Clean(parsed.Path), RawQuery: parsed.RawQuery}).String()
+	return (&url.URL{Path: path.Clean(parsed.Path), RawQuery: withoutOutcome(parsed.Query()).Encode()}).String()
+}
+
+// withoutOutcome drops the notice of a form, which belongs to one page.
+func withoutOutcome(query url.Values) url.Values {
+	query.Del("done")
+	query.Del("repeated")
+	return query
 }

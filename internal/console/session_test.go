@@ -2,26 +2,10 @@ package console
 
 import (
 	"math"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
-
-func TestSessionExpiresAndCannotBeExtended(t *testing.T) {
-	now := time.Unix(1_800_000_000, 0)
-	s := newSessions([]string{"first-operator-token", " second-operator-token"})
-	session, valid := s.open("second-operator-token", now)
-	require.True(t, valid)
-
-	assert.True(t, s.valid(session, now.Add(sessionLifetime-time.Second)))
-	assert.False(t, s.valid(session, now.Add(sessionLifetime)))
-	_, signature, _ := strings.Cut(session, ".")
-	assert.False(t, s.valid("1900000000."+signature, now))
-	assert.False(t, s.valid("", now))
-}
 
 func TestSignInLeadsOnlyIntoTheConsole(t *testing.T) {
 	for next, want := range map[string]string{

@@ -6,6 +6,7 @@ import (
 
 	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/outbox"
+	"github.com/purchased/purchased/purchase"
 )
 
 // A tone colours a step. Its values are classes of the style sheet.
@@ -15,6 +16,7 @@ const (
 	good    tone = "good"
 	waiting tone = "waiting"
 	bad     tone = "bad"
+	quiet   tone = "plain"
 )
 
 // A step is one thing that happened to a ledger entry's event, or has yet to.
@@ -30,11 +32,12 @@ var sendingSteps = map[outbox.Status]step{
 	outbox.InFlight:  {Tone: waiting, Title: "Event is on its way to the broker"},
 	outbox.Failed:    {Tone: waiting, Title: "Event was rejected and will be tried again"},
 	outbox.Dead:      {Tone: bad, Title: "Event was rejected until it ran out of attempts", IsDeadLetter: true},
-	outbox.Skipped:   {Tone: bad, Title: "Event was skipped by an operator"},
+	outbox.Skipped:   {Tone: bad, Title: "Event was skipped"},
 	outbox.Published: {Tone: good, Title: "Event confirmed by the broker"},
 }
 
-func stepsOf(eventID string, journey outbox.Journey) (steps []step) {
+func stepsOf(done *purchase.Operation, journey outbox.Journey) (steps []step) {
+	eventID := done.EventID()
 	// Only the last sending counts: a repair appends the event again.
 	sent := step{Tone: waiting, Title: "Event has left the outbox, and no consumer has handled it"}
 	for _, sending := range journey.Sendings {
@@ -47,6 +50,8 @@ func stepsOf(eventID string, journey outbox.Journey) (steps []step) {
 	for _, effect := range effects.All {
 		at := slices.IndexFunc(journey.Effects, func(e outbox.Effect) bool { return e.EventID == eventID && e.Consumer == effect.Name })
 		switch {
+		case done.NoReceipt && effect.IsReceipt:
+			steps = append(steps, step{Tone: good, Title: effect.Label + " was not due: the catalogue asks for no receipt"})
 		case at >= 0:
 			steps = append(steps, effectStep(effect, journey.Effects[at]))
 		case !effect.Outside(): // one outside may be turned off, so its absence says nothing

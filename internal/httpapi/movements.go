@@ -145,11 +145,15 @@ func idempotencyKey(header http.Header) (purchase.Key, error) {
 	if len(header.Values("Idempotency-Key")) > 1 {
 		return "", problem.Invalidf("send one Idempotency-Key header, not several")
 	}
-	key := header.Get("Idempotency-Key")
+	return UnquoteKey(header.Get("Idempotency-Key")), nil
+}
+
+// UnquoteKey returns the key that a header's value stands for.
+func UnquoteKey(key string) purchase.Key {
 	if len(key) >= 2 && key[0] == '"' && key[len(key)-1] == '"' {
 		key = unescapeKey.Replace(key[1 : len(key)-1])
 	}
-	return purchase.Key(key), nil
+	return purchase.Key(key)
 }
 
 // traceParent names the request's span or, when tracing is off, the caller's.

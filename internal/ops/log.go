@@ -110,8 +110,20 @@ func (o *Office) Log(ctx context.Context, filter LogFilter, before int64, limit 
 		}
 		conditions, args[part.name] = conditions+" AND "+part.column+" = @"+part.name, part.value
 	}
-	rows, _ := o.Pool.Query(ctx, `
-		SELECT id, at, actor, action, subject, details::text FROM staff_actions WHERE id < @before`+conditions+` ORDER BY id DESC LIMIT @limit`, args)
+	return o.records(ctx, `id < @before`+conditions+` ORDER BY id DESC LIMIT @limit`, args)
+}
+
+// Recorded returns the action that was taken under a key of [Desk.Once], or nil.
+func (o *Office) Recorded(ctx context.Context, key string) (*Record, error) {
+	found, err := o.records(ctx, `form_key = $1`, key)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], nil
+}
+
+func (o *Office) records(ctx context.Context, condition string, argument any) ([]Record, error) {
+	rows, _ := o.Pool.Query(ctx, `SELECT id, at, actor, action, subject, details::text FROM staff_actions WHERE `+condition, argument)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Record, err error) {
 		var details []byte
 		if err := row.Scan(&r.ID, &r.At, &r.Actor, &r.Action, &r.Subject, &details); err != nil {
@@ -119,10 +131,4 @@ func (o *Office) Log(ctx context.Context, filter LogFilter, before int64, limit 
 		}
 		return r, json.Unmarshal(details, &r.Details)
 	})
-}
-
-// Taken reports whether an action was recorded under a key of [Desk.Once].
-func (o *Office) Taken(ctx context.Context, key string) (taken bool, err error) {
-	err = o.Pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM staff_actions WHERE form_key = $1)`, key).Scan(&taken)
-	return taken, err
 }

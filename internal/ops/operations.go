@@ -22,7 +22,7 @@ func (d Desk) Submit(ctx context.Context, request purchase.Request) (purchase.Ou
 	}
 	request.Actor = d.caller.Name
 	if d.caller != access.TheGame && !isPlay {
-		request.Record = d.Once("").recordOperation // the request's own key makes it happen once
+		request.Record = d.recordOperation
 	}
 	return d.office.Shop.Submit(ctx, request)
 }

@@ -46,7 +46,7 @@ type Desk struct {
 func (o *Office) As(caller access.Caller) Desk { return Desk{office: o, caller: caller} }
 
 // Once returns a desk for one action, which fails if an action with this key has
-// been taken. [Office.Taken] tells that failure from others.
+// been taken. [Office.Recorded] tells that failure from others.
 func (d Desk) Once(key string) Desk {
 	d.formKey = key
 	return d

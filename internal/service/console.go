@@ -3,7 +3,6 @@ package service
 import (
 	"net/http"
 
-	"github.com/purchased/purchased/internal/campaign"
 	"github.com/purchased/purchased/internal/console"
 )
 
@@ -14,7 +13,6 @@ func (s *Service) newConsole() http.Handler {
 	monitor := console.NewMonitor(s.observers.telemetry.Registry, s.backlog)
 	s.workers = append(s.workers, monitor.Run)
 	return console.New(console.Config{
-		Pool: s.pool, Shop: s.shop, Campaigns: campaign.NewStore(s.pool), Monitor: monitor,
-		OperatorTokens: s.config.OperatorTokens, Logger: s.log,
+		Office: s.office, Monitor: monitor, Status: s.status, Manual: s.build.Manual, Logger: s.log,
 	})
 }
