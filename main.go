@@ -3,7 +3,7 @@ package main
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"os"
 	"os/signal"
 	"syscall"
@@ -18,11 +18,14 @@ var version = "dev"
 //go:embed openapi.yaml
 var openAPI []byte
 
+//go:embed docs
+var manual embed.FS
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	code := cli.Run(ctx, os.Args[1:], &cli.Env{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Build: service.Build{Version: version, OpenAPI: openAPI},
+		Build: service.Build{Version: version, OpenAPI: openAPI, Manual: manual},
 	})
 	stop()
 	os.Exit(code)

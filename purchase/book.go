@@ -82,7 +82,7 @@ func (b *book) decide(request keyedRequest) {
 	}
 	b.outcomes = append(b.outcomes, outcome)
 	if request.Key != "" && outcome.usesUpKey() {
-		b.stored[request.keyHash] = storedOutcome{request.fingerprint, outcome}
+		b.stored[request.keyHash] = storedOutcome{request.fingerprint, request.User, outcome}
 	}
 }
 

@@ -12,9 +12,10 @@ import (
 // In their arguments, -1 and the empty text stand for NULL.
 const (
 	saveOutcomesSQL = `
-INSERT INTO outcomes (key_hash, fingerprint, entry_id, code, detail, fields, refused_at)
-SELECT key_hash, fingerprint, entry_id, code, detail, nullif(fields, '')::jsonb, CASE WHEN entry_id IS NULL THEN now() END
-FROM unnest($1::uuid[], $2::bigint[], $3::uuid[], $4::text[], $5::text[], $6::text[]) AS saved (key_hash, fingerprint, entry_id, code, detail, fields)`
+INSERT INTO outcomes (key_hash, fingerprint, entry_id, code, detail, fields, refused_user, refused_at)
+SELECT key_hash, fingerprint, entry_id, code, detail, nullif(fields, '')::jsonb, nullif(refused_user, ''), CASE WHEN entry_id IS NULL THEN now() END
+FROM unnest($1::uuid[], $2::bigint[], $3::uuid[], $4::text[], $5::text[], $6::text[], $7::text[])
+     AS saved (key_hash, fingerprint, entry_id, code, detail, fields, refused_user)`
 
 	saveWalletsSQL = `
 UPDATE wallets SET balance = coalesce(nullif(saved.balance, -1), wallets.balance), last_seq = saved.last_seq
@@ -55,9 +56,9 @@ func (b *book) saveOutcomes(tx *txretry.Tx) {
 	for hash, stored := range b.stored {
 		rows.Row().UUID(hash).Int(stored.fingerprint)
 		if refusal := stored.Refusal; refusal != nil {
-			rows.UUID(EntryID{}).Text(string(refusal.Code)).Text(refusal.Detail).Text(jsonIf(refusal.Fields != nil, refusal.Fields))
+			rows.UUID(EntryID{}).Text(string(refusal.Code)).Text(refusal.Detail).Text(jsonIf(refusal.Fields != nil, refusal.Fields)).Text(string(stored.user))
 		} else {
-			rows.UUID(stored.Operation.ID).Text("").Text("").Text("")
+			rows.UUID(stored.Operation.ID).Text("").Text("").Text("").Text("")
 		}
 	}
 	rows.Queue(tx, saveOutcomesSQL)

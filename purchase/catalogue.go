@@ -35,7 +35,7 @@ func (s *Shop) Items(ctx context.Context, after ItemID, limit int) ([]Listing, e
 // A subquery and not a join, so that no statistics can spoil the plan.
 const foldedSQL = `coalesce((SELECT sold FROM stock WHERE stock.item_id = page.item_id), 0)`
 
-func (s *Shop) listings(ctx context.Context, condition string, id ItemID, limit int) ([]Listing, error) {
+func (s *Shop) listings(ctx context.Context, condition string, id ItemID, limit int, more ...any) ([]Listing, error) {
 	rows, _ := s.reads.Query(ctx, `
 		WITH page AS (SELECT * FROM catalogue WHERE `+condition+` ORDER BY item_id LIMIT $2),
 		unfolded AS (
@@ -44,7 +44,7 @@ func (s *Shop) listings(ctx context.Context, condition string, id ItemID, limit 
 				FROM (SELECT unnest(item_ids) AS item_id, unnest(units) AS units FROM unfolded_sales WHERE sale > 0) sale
 				WHERE sale.item_id BETWEEN $1 AND (SELECT max(item_id) FROM page) GROUP BY 1) by_item)
 		SELECT `+itemColumns+metadataColumn+`, (folded + coalesce(((TABLE unfolded) -> item_id)::numeric, 0))::text, (stock - folded)::bigint
-		FROM page, LATERAL (SELECT `+foldedSQL+` AS folded OFFSET 0) total ORDER BY item_id`, id, limit)
+		FROM page, LATERAL (SELECT `+foldedSQL+` AS folded OFFSET 0) total ORDER BY item_id`, append([]any{id, limit}, more...)...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (l Listing, err error) {
 		err = l.scan(row, l.metadata(), &l.Sold, &l.Remaining)
 		return l, err

@@ -37,15 +37,16 @@ type Edit struct {
 	IfMatch     *Match
 }
 
-// A Match says which versions of an item an edit is meant for: some, or any that exists.
+// A Match says which versions of an item an edit is meant for: some, any that
+// exists, or none because the item is to be new.
 type Match struct {
-	Versions []Version
-	Any      bool
+	Versions  []Version
+	Any, None bool
 }
 
 // Holds reports whether the stored item, which may be nil, is one of those. A nil match always holds.
 func (m *Match) Holds(stored *Item) bool {
-	return m == nil || stored != nil && (m.Any || slices.Contains(m.Versions, stored.Version))
+	return m == nil || stored == nil && m.None || stored != nil && (m.Any || slices.Contains(m.Versions, stored.Version))
 }
 
 // A Change is what an edit did. Before is nil for a new item, and After for a deleted one.

@@ -116,16 +116,20 @@ func (s *Shop) Refunds(ctx context.Context, purchases ...EntryID) (map[EntryID][
 	return refunds, err
 }
 
+var historySQL = historyWhere(`true`)
+
 // A page continues below the entry that $2 names, or from the top if it is NULL.
 // ledger_by_user keeps the order only by runs of 16, so one run more is read.
-const historySQL = `
+func historyWhere(condition string) string {
+	return `
 SELECT ` + entryColumns + `
 FROM (SELECT coalesce((SELECT seq FROM ledger WHERE entry_id = $2), 9223372036854775807) AS bound OFFSET 0) cursor,
      unnest(coalesce($4::text[]::entry_kind[], enum_range(NULL::entry_kind))) AS wanted,
      LATERAL (SELECT * FROM ledger WHERE user_id = $1 AND kind = wanted AND seq / 16 <= bound / 16 AND seq < bound
-                AND (operation_id IS NULL OR NOT $5)
+                AND (operation_id IS NULL OR NOT $5) AND ` + condition + `
               ORDER BY seq / 16 DESC LIMIT $3::bigint + 16) newest
 ORDER BY seq DESC LIMIT $3`
+}
 
 // Operations returns up to limit of a user's operations of these kinds, or of all
 // if none is given, newest first, from before the given one. The zero id starts at the newest.

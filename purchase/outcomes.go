@@ -20,6 +20,7 @@ const RefusalLifetime = 24 * time.Hour
 // A storedOutcome is the first outcome that a key got.
 type storedOutcome struct {
 	fingerprint int64
+	user        UserID // only in a book
 	Outcome
 }
 
@@ -96,7 +97,7 @@ func readOutcomes(ctx context.Context, pool *pgxpool.Pool, keys []keyHash) (map[
 	}
 	for _, operation := range operations {
 		key := keyOf[operation.ID]
-		stored[key] = storedOutcome{stored[key].fingerprint, Outcome{Operation: operation}}
+		stored[key] = storedOutcome{fingerprint: stored[key].fingerprint, Outcome: Outcome{Operation: operation}}
 	}
 	return stored, err
 }

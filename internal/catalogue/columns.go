@@ -43,8 +43,8 @@ var columns = []column{
 	optional("stock", func(t *terms) **purchase.Quantity { return &t.Stock }, sheet.Number, readWhole),
 	optional("per_user_limit", func(t *terms) **purchase.Quantity { return &t.PerUserLimit }, sheet.Number, readWhole),
 	optional("limit_resets", func(t *terms) **purchase.Resets { return &t.LimitResets }, writeJSON, readJSON),
-	optional("sale_starts_at", func(t *terms) **time.Time { return &t.SaleStartsAt }, writeTime, readTime),
-	optional("sale_ends_at", func(t *terms) **time.Time { return &t.SaleEndsAt }, writeTime, readTime),
+	optional("sale_starts_at", func(t *terms) **time.Time { return &t.SaleStartsAt }, writeTime, ReadTime),
+	optional("sale_ends_at", func(t *terms) **time.Time { return &t.SaleEndsAt }, writeTime, ReadTime),
 	optional("active", func(t *terms) **bool { return &t.Active }, strconv.FormatBool, readBool),
 	optional("receipt", func(t *terms) **bool { return &t.Receipt }, strconv.FormatBool, readBool),
 	{"metadata", func(l *purchase.Listing) string { return escapeJSON(string(l.Metadata)) }, func(r *cellReader, cell string) error {

@@ -14,8 +14,8 @@ func writeTime(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) }
 // Only the year first: 01/02/2027 is two different days.
 var yearFirst = regexp.MustCompile(`^(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?(?:[T ]+(\d\d?:\d\d)(:\d\d(?:\.\d+)?)? ?([AP]M)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$`)
 
-// readTime takes a day alone to mean its first instant.
-func readTime(cell string, zone *time.Location) (time.Time, error) {
+// ReadTime takes a day alone to mean its first instant.
+func ReadTime(cell string, zone *time.Location) (time.Time, error) {
 	parts := yearFirst.FindStringSubmatch(strings.ToUpper(cell))
 	if parts == nil {
 		return time.Time{}, notATime(cell)

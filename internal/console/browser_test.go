@@ -260,7 +260,7 @@ func TestBrowserDeadLettersAndCampaigns(t *testing.T) {
 	b.click("Redrive all")
 	b.click("Redrive")
 	b.await("A redriven letter is being tried")
-	assert.Equal(t, "2", shop.Get("/outbox").Text("pending"))
+	assert.Equal(t, "3", shop.Get("/outbox").Text("pending"), "two letters and the credit")
 
 	b.click("Campaigns")
 	b.slowClick("Pause", func() { addCampaign(shop, "winter "+markup, longName, "alice\n") }) // its row would move the button

@@ -27,6 +27,8 @@ type Effect struct {
 	Name string
 	// Label and Done make a sentence for staff: "Mail delivered to the mailbox".
 	Label, Done string
+	// IsReceipt marks an effect that does nothing for items whose receipt is turned off.
+	IsReceipt bool
 	// Types cannot include reward.granted, which only some campaigns publish.
 	Types []string
 

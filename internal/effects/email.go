@@ -6,7 +6,7 @@ import (
 )
 
 var email = Effect{
-	Name: notifier.EmailConsumer, Label: "E-mail", Done: "accepted by the mail server", Types: tradeEvents,
+	Name: notifier.EmailConsumer, Label: "E-mail", Done: "accepted by the mail server", Types: tradeEvents, IsReceipt: true,
 	Unwanted: "the user had no address",
 	Sender: func(setup Setup) *outbox.Sender {
 		if setup.SMTP == nil {

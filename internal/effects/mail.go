@@ -6,6 +6,6 @@ import (
 )
 
 var mail = Effect{
-	Name: notifier.MailConsumer, Label: "Mail", Done: "delivered to the mailbox", Types: tradeEvents,
+	Name: notifier.MailConsumer, Label: "Mail", Done: "delivered to the mailbox", Types: tradeEvents, IsReceipt: true,
 	Handler: func(setup Setup) outbox.Handler { return setup.Templates.DeliverReceipts },
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -42,6 +43,8 @@ const (
 type Build struct {
 	Version string
 	OpenAPI []byte
+	// Manual holds the directory docs.
+	Manual fs.FS
 }
 
 // A Service is a process's share of the work, ready to run.
