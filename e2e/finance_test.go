@@ -40,7 +40,7 @@ func TestExportsKeepTextAsTextAndAmountsAsNumbers(t *testing.T) {
 	assert.Equal(t, []string{"'=1+1", "gold", "1", "1", "10", "1", "1", "10", "0"}, sales[0][1:])
 	ledger := exportedRows(t, shop, "/ledger.csv")
 	require.Len(t, ledger, 3)
-	assert.Equal(t, []string{"purchase", "'007", "gold", "-10", "90", "'=1+1", "1", "", "", "", id, "service"}, ledger[1][2:])
+	assert.Equal(t, []string{"purchase", "'007", "gold", "-10", "90", "'=1+1", "1", "", "", "", id, "operator"}, ledger[1][2:])
 	assert.Equal(t, []string{"refund", "'007", "gold", "10", "100", "'=1+1", "-1", id, "", "'@SUM(A1)"}, ledger[2][2:12])
 
 	for text, cell := range map[string]string{

@@ -22,15 +22,15 @@ func TestTimesAreReadOrRefusedButNeverGuessed(t *testing.T) {
 		"2027-01-31 18:00:00+09": "2027-01-31T09:00:00Z", "2027/1/31 9:05": "2027-01-31T00:05:00Z", "2027. 1. 31.": "2027-01-30T15:00:00Z",
 		"2027-01-31 6:00 PM": "2027-01-31T09:00:00Z", "2027-01-31 12:00:01 am": "2027-01-30T15:00:01Z",
 	} {
-		at, err := readTime(cell, seoul)
+		at, err := ReadTime(cell, seoul)
 		require.NoError(t, err, cell)
 		assert.Equal(t, want, writeTime(at), cell)
 	}
 	for _, cell := range []string{"01/02/2027", "46418", "2027-02-30", "2027-01-31 24:00", "2027-01-31 18:00 KST", "2027-01-31 13:00 PM"} {
-		_, err := readTime(cell, seoul)
+		_, err := ReadTime(cell, seoul)
 		assert.ErrorContains(t, err, "year first", cell)
 	}
-	_, err = readTime("2027-01-31 18:00", nil)
+	_, err = ReadTime("2027-01-31 18:00", nil)
 	assert.ErrorContains(t, err, "--zone")
 }
 

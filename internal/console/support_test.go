@@ -91,8 +91,8 @@ func TestSupport(t *testing.T) {
 	t.Run("sales go by the chosen zone's days", func(t *testing.T) {
 		at, err := time.Parse(time.RFC3339, shop.Get("/purchases/"+sword).Text("created_at"))
 		assert.NoError(t, err)
-		for zone, hours := range map[string]time.Duration{"Pacific/Kiritimati": 14, "Pacific/Pago_Pago": -11} {
-			assert.Contains(t, mina.read("/console/sales?item=sku-7&zone="+zone), at.UTC().Add(hours*time.Hour).Format(time.DateOnly)+" gold 1 1 50")
+		for zone, offset := range map[string]time.Duration{"Pacific/Kiritimati": 14 * time.Hour, "Pacific/Pago_Pago": -11 * time.Hour} {
+			assert.Contains(t, mina.read("/console/sales?item=sku-7&zone="+zone), at.UTC().Add(offset).Format(time.DateOnly)+" gold 1 1 50")
 		}
 	})
 
