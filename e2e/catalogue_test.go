@@ -147,6 +147,7 @@ func TestTheCatalogueAsASpreadsheet(t *testing.T) {
 		"item_id,name,price\nhat,Hat,5\ncap,Cap,\"1,000\"\n":     "line 3: column price",
 		"item_id,name,price\nhat,Hat,5\nhat,Hat,6\n":             `line 3: column item_id: "hat" is on line 2 too`,
 		"item_id,name,prize\nhat,Hat,5\n":                        `line 1: column 3: the heading "prize"`,
+		"item_id,price,stock\nhat,5\n":                           "line 2: column stock: the line ends before it",
 		"item_id,name,price\nhat,Hat, red,5\n":                   "line 2: column 4 has no heading",
 		"item_id,name,price,currency\nhat,Hat,5,\npotion,P,1,x":  "line 3: currency cannot change",
 		"item_id,name,price,stock\nhat,Hat,5,\npotion,P,1,2":     "line 3: stock is the total",

@@ -53,7 +53,7 @@ func TestExportsKeepTextAsTextAndAmountsAsNumbers(t *testing.T) {
 		ledger = exportedRows(t, shop, "/ledger.csv")
 		assert.Equal(t, cell, ledger[len(ledger)-1][11])
 	}
-	for _, path := range []string{"/ledger.csv?item_id=x", "/sales.csv?from=yesterday", "/sales/items?from=2020-01-02&to=2020-01-01"} {
+	for _, path := range []string{"/ledger.csv?item_id=x", "/sales.csv?from=yesterday", "/sales.csv?from=0000-01-01", "/sales/items?from=2020-01-02&to=2020-01-01"} {
 		shop.Get(path).ExpectProblem(http.StatusBadRequest, "invalid_request")
 	}
 	shop.Token = harness.ServiceToken

@@ -70,10 +70,8 @@ func (t Terms) withDefaults() Terms {
 }
 
 func (t *Terms) check() error {
-	for _, at := range []*time.Time{t.SaleStartsAt, t.SaleEndsAt} {
-		if at != nil && (at.Year() < 1 || at.Year() > 9999) {
-			return problem.Invalidf("sale_starts_at and sale_ends_at must fall in the years 1 to 9999")
-		}
+	if err := cmp.Or(CheckTime("sale_starts_at", t.SaleStartsAt), CheckTime("sale_ends_at", t.SaleEndsAt)); err != nil {
+		return err
 	}
 	switch {
 	case t.SaleStartsAt != nil && t.SaleEndsAt != nil && !t.SaleStartsAt.Before(*t.SaleEndsAt):

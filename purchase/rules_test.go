@@ -77,6 +77,20 @@ func TestRulesAtTheirEdges(t *testing.T) {
 	}
 }
 
+func TestACartIsPaidWhateverItsOrder(t *testing.T) {
+	anyGem, paidOnly := []Line{{Asset: Asset{Currency: "any"}, Change: 10}}, []Line{{Asset: Asset{Currency: "paid_only"}, Change: 10}}
+	for place, costs := range [][][]Line{{anyGem, paidOnly}, {paidOnly, anyGem}} {
+		b := newBook(1)
+		b.terms = &terms{currencies: currencies{"any": {"paid", "free"}, "paid_only": {"paid"}}}
+		for _, currency := range []Currency{"paid", "free"} {
+			b.accounts[accountKey{"ann", Asset{Currency: currency}}] = &account{balance: 10}
+		}
+		payments, refusal := b.spend("ann", costs...)
+		require.Nil(t, refusal)
+		assert.Equal(t, []Line{{Asset: Asset{Currency: "free"}, Change: 10}}, payments[place])
+	}
+}
+
 // A change here would make every stored key answer 422 or be forgotten.
 // The first six fingerprints are those that format 1 stored.
 func TestStoredHashesNeverChange(t *testing.T) {

@@ -1,6 +1,7 @@
 package purchase
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/purchased/purchased/internal/problem"
@@ -18,22 +19,34 @@ func (b *book) spend(user UserID, costs ...[]Line) ([][]Line, *problem.Error) {
 	spare := func(currency Currency) Amount {
 		return max(0, b.account(user, Asset{Currency: currency}).balance-asked[currency]-taken[currency])
 	}
-	payments, covered := make([][]Line, len(costs)), map[Currency]Amount{}
+	type part struct {
+		cost int
+		Line
+	}
+	var parts []part
 	for i, cost := range costs {
 		for _, line := range cost {
-			if !spendsOthers(line) {
-				payments[i] = append(payments[i], line)
-				continue
-			}
-			parts, missing := draw(line.Change, b.terms.currencies[line.Currency], spare)
-			if covered[line.Currency] += line.Change - missing; missing > 0 {
-				return nil, shortfall(line.Asset, asked[line.Currency], covered[line.Currency])
-			}
-			for _, part := range parts {
-				taken[part.Currency] += part.Change
-			}
-			payments[i] = append(payments[i], parts...)
+			parts = append(parts, part{i, line})
 		}
+	}
+	// For the same reason, currencies with fewer balances come before those with more.
+	slices.SortStableFunc(parts, func(x, y part) int {
+		return cmp.Or(len(b.terms.currencies[x.Currency])-len(b.terms.currencies[y.Currency]), cmp.Compare(x.Currency, y.Currency))
+	})
+	payments, covered := make([][]Line, len(costs)), map[Currency]Amount{}
+	for _, p := range parts {
+		if !spendsOthers(p.Line) {
+			payments[p.cost] = append(payments[p.cost], p.Line)
+			continue
+		}
+		drawn, missing := draw(p.Change, b.terms.currencies[p.Currency], spare)
+		if covered[p.Currency] += p.Change - missing; missing > 0 {
+			return nil, shortfall(p.Asset, asked[p.Currency], covered[p.Currency])
+		}
+		for _, line := range drawn {
+			taken[line.Currency] += line.Change
+		}
+		payments[p.cost] = append(payments[p.cost], drawn...)
 	}
 	return payments, nil
 }

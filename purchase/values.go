@@ -2,6 +2,7 @@ package purchase
 
 import (
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -83,6 +84,14 @@ func CheckText(field, text string, maxBytes int) error {
 		return problem.Invalidf("%s has %d bytes; the limit is %d", field, len(text), maxBytes)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return problem.Invalidf("%s must be UTF-8 text without NUL characters", field)
+	}
+	return nil
+}
+
+// CheckTime refuses a time that RFC 3339 cannot write in UTC, calling it field. Nil passes.
+func CheckTime(field string, at *time.Time) error {
+	if at != nil && (at.UTC().Year() < 1 || at.UTC().Year() > 9999) {
+		return problem.Invalidf("%s must fall in the years 1 to 9999, in UTC", field)
 	}
 	return nil
 }

@@ -100,7 +100,7 @@ func (c *Content) check() error {
 		return problem.Invalidf("expires_at must be after starts_at")
 	}
 	return cmp.Or(purchase.CheckText("subject", c.Subject, maxSubjectBytes), purchase.CheckText("body", c.Body, maxBodyBytes),
-		c.Reward.Check("reward"), c.RewardColumns.check(c.Reward))
+		purchase.CheckTime("starts_at", c.StartsAt), purchase.CheckTime("expires_at", c.ExpiresAt), c.Reward.Check("reward"), c.RewardColumns.check(c.Reward))
 }
 
 // Equal reports whether both mean the same, with times as precise as they are stored.

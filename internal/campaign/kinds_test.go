@@ -59,6 +59,13 @@ func TestEachRowIsPaidItsOwnAmountsOnce(t *testing.T) {
 	requireRefusal(t, problem.CampaignStarted, f.upload("user_id,prize,potions\np00001,2,1\n"))
 }
 
+func TestATimeThatCannotBeWrittenBackIsRefused(t *testing.T) {
+	f := newFixture(t)
+	never := content(campaign.OnClaim)
+	never.ExpiresAt = new(time.Date(9999, 12, 31, 23, 59, 59, 0, time.FixedZone("", -5*3600)))
+	assert.ErrorContains(t, errOf(f.Put(t.Context(), id, never)), "expires_at must fall in the years 1 to 9999")
+}
+
 func TestUnclearAmountsAreRefusedByLine(t *testing.T) {
 	f := newFixture(t)
 	f.must(f.Put(t.Context(), id, byRow(campaign.OnGrant)))
@@ -70,6 +77,7 @@ func TestUnclearAmountsAreRefusedByLine(t *testing.T) {
 		header + "b,5,0\n":                `line 2: "b" has other amounts in the list so far`,
 		header + "c,\"1,000\",1\n":        `line 2: under "Prize", "1,000" is not plainly a whole number`,
 		header + "c,1,000,1\n":            "line 2: the cells do not line up",
+		header + "c,1\n":                  "line 2: the cells do not line up",
 		header + "c,1,-1\n":               `line 2: under "potions", the amount must be`,
 		header + "c,9007199254740992,1\n": `line 2: under "Prize", the amount must be`,
 		header + "c,1,1\nd,0,\n":          "line 3: the row gives nothing",

@@ -92,6 +92,11 @@ func readRow(table *sheet.Reader, row *sheet.Row, places []int, zone *time.Locat
 	}
 	into := cellReader{zone: zone}
 	for i, column := range columns {
+		// An empty cell resets its field, so a line that was cut off must not pass for one that has them.
+		if places[i] >= row.Width() && column.read != nil {
+			table.Fault(row.Line, "column %s: the line ends before it; give each column a cell, an empty one for the default", column.heading)
+			return purchase.Edit{Item: purchase.ItemID(row.Cell(table.Key))}
+		}
 		if cell := row.Cell(places[i]); cell != "" && column.read != nil {
 			if err := column.read(&into, cell); err != nil {
 				table.Fault(row.Line, "column %s: %v", column.heading, err)

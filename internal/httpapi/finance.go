@@ -138,7 +138,7 @@ func salesFilter(c echo.Context, others ...string) (metrics.SalesFilter, error) 
 func day(parameters url.Values, name string) (time.Time, error) {
 	text := parameters.Get(name)
 	parsed, err := time.Parse(time.DateOnly, text)
-	if text != "" && err != nil {
+	if text != "" && (err != nil || parsed.Year() < 1) {
 		return parsed, problem.Invalidf("%s must be a day, such as 2027-01-31", name)
 	}
 	return parsed, nil
