@@ -3,6 +3,7 @@ package roster
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/purchased/purchased/internal/problem"
 	"github.com/purchased/purchased/internal/sheet"
@@ -35,8 +36,8 @@ func (a Amounts) read(table *sheet.Reader, row *sheet.Row, columns []int) ([]int
 	if len(columns) == 0 {
 		return nil, nil
 	}
-	if width := len(table.Header); row.FilledFrom(width) || row.Stray >= 0 && row.Width() != width {
-		return nil, errors.New("the cells do not line up with the header, so the amounts are unclear; write 1000 and not 1,000, and put quotes around a cell that holds a separator")
+	if width := len(table.Header); row.FilledFrom(width) || row.Width() <= slices.Max(columns) || row.Stray >= 0 && row.Width() != width {
+		return nil, errors.New("the cells do not line up with the header, so the amounts are unclear; give each amount a cell, write 1000 and not 1,000, and put quotes around a cell that holds a separator")
 	}
 	amounts, gives := make([]int64, len(columns)), a.Optional
 	for i, column := range columns {
