@@ -22,7 +22,7 @@ func newSessionPool(server *SMTPServer) *sessionPool {
 	return &sessionPool{server: server, idle: map[*smtpSession]*time.Timer{}}
 }
 
-func (p *sessionPool) send(ctx context.Context, to Address, event outbox.Event, text emailText) (EmailOutcome, error) {
+func (p *sessionPool) send(ctx context.Context, to Address, event outbox.Event, text mailText) (EmailOutcome, error) {
 	session := p.take()
 	defer p.giveBack(session)
 	return session.send(ctx, to, event, text)

@@ -30,7 +30,7 @@ type smtpSession struct {
 	client *smtp.Client // nil while closed
 }
 
-func (s *smtpSession) send(ctx context.Context, to Address, event outbox.Event, text emailText) (EmailOutcome, error) {
+func (s *smtpSession) send(ctx context.Context, to Address, event outbox.Event, text mailText) (EmailOutcome, error) {
 	mailbox, err := withASCIIDomain(string(to))
 	if err != nil {
 		return EmailFailed, err
@@ -175,7 +175,7 @@ func (s *SMTPServer) signIn(client *smtp.Client) error {
 	return fmt.Errorf("it offers no supported way to sign in: AUTH %q", offered)
 }
 
-func (s *SMTPServer) compose(to Address, event outbox.Event, text emailText) (*mail.Msg, error) {
+func (s *SMTPServer) compose(to Address, event outbox.Event, text mailText) (*mail.Msg, error) {
 	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	message.FromMailAddress(s.from)
 	message.Subject(text.subject)

@@ -61,7 +61,7 @@ func (r *fakeRelay) deliver(t *testing.T, options string, to Address) (EmailOutc
 	require.NoError(t, err)
 	session := smtpSession{server: server}
 	defer session.quit()
-	outcome, err := session.send(t.Context(), to, outbox.Event{ID: relayedID, Time: time.Now()}, emailText{"Purchase complete", "You bought tea."})
+	outcome, err := session.send(t.Context(), to, outbox.Event{ID: relayedID, Time: time.Now()}, mailText{"Purchase complete", "You bought tea."})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return outcome, r.got, err

@@ -34,11 +34,11 @@ func (t *Templates) DeliverReceipts(ctx context.Context, tx *txretry.Tx, events 
 		if !trade.HasReceipt {
 			continue
 		}
-		subject, body, err := word(t.of(locales[trade.User]), receiptOf(trade))
+		text, err := t.of(locales[trade.User]).mail(receiptOf(trade))
 		if err != nil {
 			return err
 		}
-		rows.Row().UUID(trade.ID).Time(trade.Time).UUID(trade.PurchaseID).Text(string(trade.User)).Text(subject).Text(body)
+		rows.Row().UUID(trade.ID).Time(trade.Time).UUID(trade.PurchaseID).Text(string(trade.User)).Text(text.subject).Text(text.body)
 	}
 	// The dedup markers stop a second copy. If one is lost, the primary key stops a
 	// copy of a new mail, and the condition stops one of a mail that was read or deleted.
@@ -90,16 +90,13 @@ func receiptOf(trade *purchase.Trade) *Receipt {
 	return receipt
 }
 
-// An emailText is a receipt in the words of an e-mail.
-type emailText struct{ subject, body string }
-
-func (t *Templates) email(locale Locale, event outbox.Event) (text emailText, err error) {
+func (t *Templates) email(locale Locale, event outbox.Event) (text mailText, err error) {
 	trades, err := purchase.Trades([]outbox.Event{event})
 	if err != nil || len(trades) == 0 {
 		return text, errors.Join(errors.New("the event has no receipt"), err)
 	}
-	set, receipt := t.of(locale), receiptOf(&trades[0])
-	subject, body, err := word(set, receipt)
-	footer, footerErr := execute(set, "email.footer", receipt)
-	return emailText{subject, body + "\n\n" + footer + "\n"}, errors.Join(err, footerErr)
+	set, receipt := t.of(locale).set, receiptOf(&trades[0])
+	text, err = word(set, receipt)
+	footer, footerErr := execute(set, footerTemplate, receipt)
+	return mailText{text.subject, text.body + "\n\n" + footer + "\n"}, errors.Join(err, footerErr)
 }

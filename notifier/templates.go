@@ -23,7 +23,10 @@ import (
 //go:embed templates
 var builtInFiles embed.FS
 
-const templateSuffix = ".tmpl"
+const (
+	templateSuffix = ".tmpl"
+	footerTemplate = "email.footer"
+)
 
 // A Receipt is what a template is given.
 type Receipt struct {
@@ -45,7 +48,7 @@ type Part struct {
 
 // Templates word receipts in each user's language.
 type Templates struct {
-	byLocale map[language.Tag]*template.Template
+	byLocale map[language.Tag]*wording
 }
 
 // BuiltInTemplates are English and Korean.
@@ -71,7 +74,7 @@ func LoadTemplates(dir string) (*Templates, error) {
 			return nil, fmt.Errorf("%s: %w", dir, err)
 		}
 	}
-	t := &Templates{byLocale: map[language.Tag]*template.Template{}}
+	t := &Templates{byLocale: map[language.Tag]*wording{}}
 	for tag, own := range files {
 		set := template.New("")
 		for _, wider := range slices.Backward(fallbacks(tag)) {
@@ -84,7 +87,7 @@ func LoadTemplates(dir string) (*Templates, error) {
 		if err := tryOut(set); err != nil {
 			return nil, fmt.Errorf("%s: %w", own[len(own)-1].name, err)
 		}
-		t.byLocale[tag] = set
+		t.byLocale[tag] = newWording(set)
 	}
 	return t, nil
 }
@@ -125,7 +128,7 @@ func readTemplateFiles(dir fs.FS, into map[language.Tag][]templateFile) error {
 	return nil
 }
 
-var templateNames = []string{"purchase.subject", "purchase.body", "refund.subject", "refund.body", "email.footer", "part", "parts"}
+var templateNames = []string{"purchase.subject", "purchase.body", "refund.subject", "refund.body", footerTemplate, "part", "parts"}
 
 // addTo refuses text that no receipt would use, which is how a misspelt name shows.
 func (f templateFile) addTo(set *template.Template) error {
@@ -159,17 +162,17 @@ func tryOut(set *template.Template) error {
 		{Goods: one, Payment: gold}, {Goods: both, Payment: both}, {Goods: one},
 		{IsRefund: true, Goods: both, Payment: both}, {IsRefund: true, Goods: one}, {IsRefund: true, Payment: gold},
 	} {
-		if _, _, err := word(set, &sample); err != nil {
+		if _, err := word(set, &sample); err != nil {
 			return err
 		}
-		if _, err := execute(set, "email.footer", &sample); err != nil {
+		if _, err := execute(set, footerTemplate, &sample); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Templates) of(locale Locale) *template.Template {
+func (t *Templates) of(locale Locale) *wording {
 	tag := language.English
 	if locale != "" {
 		tag = language.Make(string(locale))
@@ -180,23 +183,4 @@ func (t *Templates) of(locale Locale) *template.Template {
 		}
 	}
 	return nil // English is always there
-}
-
-// word returns a subject of one line, and a body.
-func word(set *template.Template, receipt *Receipt) (subject, body string, err error) {
-	subjectName, bodyName := "purchase.subject", "purchase.body"
-	if receipt.IsRefund {
-		subjectName, bodyName = "refund.subject", "refund.body"
-	}
-	if subject, err = execute(set, subjectName, receipt); err != nil {
-		return "", "", err
-	}
-	body, err = execute(set, bodyName, receipt)
-	return printable(subject), body, err
-}
-
-func execute(set *template.Template, name string, receipt *Receipt) (string, error) {
-	var text strings.Builder
-	err := set.ExecuteTemplate(&text, name, receipt)
-	return strings.TrimSpace(text.String()), err
 }

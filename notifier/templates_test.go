@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/purchased/purchased/purchase"
 )
 
 var (
@@ -25,9 +27,9 @@ func loadFiles(t *testing.T, files map[string]string) (*Templates, error) {
 
 func worded(t *testing.T, templates *Templates, locale Locale, receipt Receipt) string {
 	t.Helper()
-	subject, body, err := word(templates.of(locale), &receipt)
+	text, err := templates.of(locale).mail(&receipt)
 	require.NoError(t, err)
-	return subject + ": " + body
+	return text.subject + ": " + text.body
 }
 
 func TestBuiltInWording(t *testing.T) {
@@ -81,4 +83,14 @@ func TestBrokenTemplatesAreRefused(t *testing.T) {
 	}
 	_, err := LoadTemplates(filepath.Join(t.TempDir(), "missing"))
 	assert.ErrorContains(t, err, "missing")
+}
+
+func TestAKeptTextIsNeverAnotherUsers(t *testing.T) {
+	for _, mention := range []string{`{{.User}}`, `{{with $r := .}}{{$r.User}}{{end}}`, `{{(.).User}}`} {
+		templates, err := loadFiles(t, map[string]string{"en.tmpl": `{{define "purchase.body"}}For ` + mention + `{{end}}`})
+		require.NoError(t, err)
+		for _, user := range []purchase.UserID{"ann", "bob"} {
+			assert.Equal(t, "Purchase complete: For "+string(user), worded(t, templates, "", Receipt{User: user, Goods: potions}))
+		}
+	}
 }

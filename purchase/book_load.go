@@ -33,13 +33,16 @@ RETURNING item_id, ctid, least(sold, 9007199254740991)::bigint`
 
 // loadBook locks and reads the rows that the requests need. That takes one round
 // trip if the cached terms are whole and still current, which it checks.
-func loadBook(ctx context.Context, tx *txretry.Tx, requests []keyedRequest, cached *terms) (*book, error) {
-	b := newBook(len(requests))
+func loadBook(ctx context.Context, tx *txretry.Tx, requests []keyedRequest, cached *terms) (b *book, err error) {
+	b = newBook(len(requests))
 	b.attempt, b.terms = tx.Attempt(), cached
-	current := cached.queueCheck(tx)
-	b.queueRows(tx, requests)
-	err := tx.Flush(ctx)
-	if err == nil && !*current {
+	current := false
+	if !cached.partial {
+		cached.queueCheck(tx, &current)
+		b.queueRows(tx, requests)
+		err = tx.Flush(ctx)
+	}
+	if err == nil && !current {
 		if b.terms, err = readTerms(ctx, tx, itemsOf(requests)); err == nil {
 			b.queueRows(tx, requests)
 			err = tx.Flush(ctx)

@@ -40,19 +40,14 @@ func readTerms(ctx context.Context, tx *txretry.Tx, ids []ItemID) (*terms, error
 	return t, tx.Flush(ctx)
 }
 
-// queueCheck finds out whether the terms are whole, and those of tx's snapshot.
-// The answer is there after the next flush.
-func (t *terms) queueCheck(tx *txretry.Tx) (current *bool) {
-	current = new(false)
-	if !t.partial {
-		tx.Queue(revisionSQL).QueryRow(func(row pgx.Row) error {
-			var revision pgtype.UUID
-			err := row.Scan(&revision)
-			*current = revision == t.revision
-			return err
-		})
-	}
-	return current
+// queueCheck has the next flush find out whether the terms are those of tx's snapshot.
+func (t *terms) queueCheck(tx *txretry.Tx, current *bool) {
+	tx.Queue(revisionSQL).QueryRow(func(row pgx.Row) error {
+		var revision pgtype.UUID
+		err := row.Scan(&revision)
+		*current = revision == t.revision
+		return err
+	})
 }
 
 func (t *terms) hasLimitedStock() bool {

@@ -14,7 +14,7 @@ const typicalRows = 32
 
 // A Table collects rows that all have the same columns in the same order.
 type Table struct {
-	columns []any // each a pointer to a slice
+	columns []any // each a *column
 	next    int
 }
 
@@ -25,13 +25,13 @@ func (t *Table) Row() *Table {
 }
 
 // Text adds a value to a text[] column.
-func (t *Table) Text(value string) *Table { return add(t, value) }
+func (t *Table) Text(value string) *Table { return add(t, pgtype.Text{String: value, Valid: true}) }
 
 // Int adds a value to a bigint[] column.
-func (t *Table) Int(value int64) *Table { return add(t, value) }
+func (t *Table) Int(value int64) *Table { return add(t, pgtype.Int8{Int64: value, Valid: true}) }
 
 // Bool adds a value to a boolean[] column.
-func (t *Table) Bool(value bool) *Table { return add(t, value) }
+func (t *Table) Bool(value bool) *Table { return add(t, pgtype.Bool{Bool: value, Valid: true}) }
 
 // UUID adds a value to a uuid[] column. All zeros is NULL.
 func (t *Table) UUID(value [16]byte) *Table {
@@ -46,12 +46,18 @@ func (t *Table) Time(value time.Time) *Table {
 // TID adds a value to a tid[] column.
 func (t *Table) TID(value pgtype.TID) *Table { return add(t, value) }
 
+// A column gives pgx pointers to its values, which spares it a copy of each on the heap.
+type column[T any] struct{ pgtype.FlatArray[T] }
+
+func (c *column[T]) Index(i int) any { return &c.FlatArray[i] }
+func (c *column[T]) IndexType() any  { return new(T) }
+
 func add[T any](t *Table, value T) *Table {
 	if t.next == len(t.columns) {
-		t.columns = append(t.columns, new(make(pgtype.FlatArray[T], 0, typicalRows)))
+		t.columns = append(t.columns, &column[T]{make([]T, 0, typicalRows)})
 	}
-	column := t.columns[t.next].(*pgtype.FlatArray[T])
-	*column = append(*column, value)
+	c := t.columns[t.next].(*column[T])
+	c.FlatArray = append(c.FlatArray, value)
 	t.next++
 	return t
 }

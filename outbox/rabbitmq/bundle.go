@@ -1,10 +1,10 @@
 package rabbitmq
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -111,13 +111,31 @@ func (b *Broker) bundles(messages []outbox.Message, pending []int) []parcel {
 // unpack appends a delivery's events. Anything but a sound bundle is passed on
 // whole, for the consumer to apply or to park.
 func unpack(batch []outbox.Message, delivery *amqp.Delivery) []outbox.Message {
-	var bodies []jsontext.Value
-	if delivery.ContentType != bundleContentType || json.Unmarshal(delivery.Body, &bodies) != nil || len(bodies) == 0 {
-		traceParent, _ := delivery.Headers[traceParentHeader].(string)
-		return append(batch, outbox.Message{TraceParent: traceParent, Body: delivery.Body})
+	if delivery.ContentType == bundleContentType {
+		if messages := split(delivery.Body); len(messages) > 0 {
+			return append(batch, messages...)
+		}
 	}
-	for _, body := range bodies {
-		batch = append(batch, outbox.Message{Body: body})
+	traceParent, _ := delivery.Headers[traceParentHeader].(string)
+	return append(batch, outbox.Message{TraceParent: traceParent, Body: delivery.Body})
+}
+
+// split returns a JSON array's elements without copying them, or nil.
+func split(bundle []byte) (messages []outbox.Message) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(bundle), jsontext.AllowDuplicateNames(true))
+	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '[' {
+		return nil
 	}
-	return batch
+	for decoder.PeekKind() != ']' {
+		body, err := decoder.ReadValue()
+		if err != nil {
+			return nil
+		}
+		end := int(decoder.InputOffset())
+		messages = append(messages, outbox.Message{Body: bundle[end-len(body) : end]})
+	}
+	if string(bytes.TrimSpace(bundle[decoder.InputOffset():])) != "]" {
+		return nil
+	}
+	return messages
 }
