@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	stormFaults    = flag.Int("storm.faults", 200, "the least number of faults in the long storm")
-	stormPurchases = flag.Int("storm.purchases", 200_000, "the least number of purchases in the long storm")
+	stormFaults    = flag.Int("storm.faults", 1000, "the least number of faults in the long storm")
+	stormPurchases = flag.Int("storm.purchases", 1_000_000, "the least number of purchases in the long storm")
 )
 
 func TestLongStorm(t *testing.T) {

@@ -244,9 +244,8 @@ func runStorm(t *testing.T, servers harness.PrivateServers, plan harness.LoadPla
 	s.load.Finish()
 	reader.requireComplete(t, s.System, s.instances[0].Client)
 	assert.Positive(t, s.load.Resends(), "no fault reached a client")
-	t.Logf("seed %d: %d faults over %d purchases in %v; %d requests and %d events were sent again",
-		plan.Seed, len(deck), s.load.Purchases(), lasted, s.load.Resends(), len(s.load.Tap.Events())-s.Count(`
-			SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund') AND operation_id IS NULL AND actor <> ''`))
+	t.Logf("seed %d: %d faults over %d purchases, and %d operations in all, in %v; %d requests were sent again",
+		plan.Seed, len(deck), s.load.Purchases(), s.Count(`SELECT count(*) FROM ledger WHERE operation_id IS NULL`), lasted, s.load.Resends())
 }
 
 // canOverlap keeps two hazards off one instance's process.

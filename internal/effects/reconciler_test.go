@@ -171,15 +171,19 @@ func TestPruningLetsNoCopyHaveAnEffectAndNoDeadLetterLoseIts(t *testing.T) {
 	assert.Equal(t, []string{"dead", "done", "poison", "zed"}, b.tallied())
 }
 
-func TestAnOperationFromBeforeAClockStepIsRepairedThoughItLooksPruned(t *testing.T) {
+func TestAnOperationAfterAClockStepOnlyLooksPruned(t *testing.T) {
 	b := newBench(t)
 	b.exec(`INSERT INTO effect_pruned VALUES ('tally', 'ffffffff-ffff-ffff-ffff-ffffffffffff', now())`)
-	event := b.credit("alice")
+	numbered := b.credit("alice")
+	_, err := feed.Number(t.Context(), b.pool)
+	require.NoError(t, err)
+	unnumbered, lost := b.credit("bob"), b.credit("carol")
 	b.publishAll()
-	b.deliver(event)
+	b.deliver(numbered, unnumbered)
+	assert.Equal(t, []string{"alice", "bob"}, b.tallied())
 	b.reconcile()
-	b.deliver(event)
-	assert.Equal(t, []string{"alice"}, b.tallied())
+	b.deliver(numbered, unnumbered, lost)
+	assert.Equal(t, []string{"alice", "bob", "carol"}, b.tallied())
 }
 
 func TestAnEventOfAnotherDatabaseHasNoEffect(t *testing.T) {

@@ -13,15 +13,23 @@ import (
 	"github.com/purchased/purchased/txretry"
 )
 
+const highestPrunedSQL = `(SELECT through FROM effect_pruned WHERE effect = $1 ORDER BY through DESC LIMIT 1)`
+
 // prunedSQL holds for the operation named id if its marker for effect $1 may have
 // been deleted, because the effect was made.
 const prunedSQL = `
-coalesce(id <= (SELECT through FROM effect_pruned WHERE effect = $1 ORDER BY through DESC LIMIT 1), false)
+coalesce(id <= ` + highestPrunedSQL + `, false)
 AND (SELECT true FROM effect_gaps WHERE effect = $1 AND entry_id = id) IS NULL`
 
 // The ledger is asked once for each run of consecutive ids, and by id only if it has too few.
-// A parked e-mail has given its marker back, so that a redrive can send it.
+// Two kinds of event only look pruned. One that committed late, or after the clock stepped
+// back, has a low id in a later commit. A parked e-mail has given its marker back, so that
+// a redrive can send it.
 const screenSQL = `
+WITH later AS MATERIALIZED (
+    SELECT * FROM (SELECT first_entry, last_entry FROM ledger_commits UNION ALL
+                   SELECT first_entry, last_entry FROM feed WHERE position > coalesce((SELECT pruned_position FROM effect_progress WHERE effect = $1), 0)) unpruned
+    WHERE first_entry <= ` + highestPrunedSQL + ` AND last_entry >= (SELECT first FROM unnest($3::uuid[]) AS first ORDER BY 1 LIMIT 1))
 SELECT id, true
 FROM (SELECT * FROM unnest($3::uuid[], $4::uuid[], $5::bigint[]) AS run (first, last, length)
       WHERE (SELECT count(*) FROM ledger WHERE entry_id BETWEEN first AND last) < length OFFSET 0) short,
@@ -30,7 +38,8 @@ LATERAL (SELECT id FROM unnest($2::uuid[]) AS id WHERE id BETWEEN first AND last
 UNION ALL
 SELECT id, false FROM unnest($2::uuid[]) AS asked (id)
 WHERE CASE WHEN ` + prunedSQL + `
-           THEN (SELECT true FROM outbox_parked WHERE event_id = asked.id::text AND consumer || '' = $1 LIMIT 1) IS NULL END`
+           THEN NOT EXISTS (SELECT FROM later WHERE id BETWEEN first_entry AND last_entry)
+            AND (SELECT true FROM outbox_parked WHERE event_id = asked.id::text AND consumer || '' = $1 LIMIT 1) IS NULL END`
 
 // screen admits only events of operations in this ledger, and stands in for the markers that were pruned.
 func (e Effect) screen(ctx context.Context, tx *txretry.Tx, events []outbox.Event) ([]outbox.Verdict, error) {
