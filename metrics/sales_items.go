@@ -63,13 +63,14 @@ func ReadItemSales(ctx context.Context, pool *pgxpool.Pool, filter SalesFilter, 
 }
 
 // A zone's day covers parts of two UTC days, or three. The first lines of the whole are among the first of each.
+// The row comparison, in place of utc_day = covered, leaves the planner no index but sales_quarters_by_day.
 const zonedItemsSQL = `
 SELECT item_id, $1::text, currency, ` + sumFiguresSQL + `
-FROM generate_series(($2::timestamptz AT TIME ZONE 'UTC')::date, ($3::timestamptz AT TIME ZONE 'UTC')::date, interval '1 day') AS covered, LATERAL (
+FROM (SELECT DISTINCT utc_day AS covered FROM sales_quarters WHERE item_id = '' AND at >= $2 AND at < $3) days, LATERAL (
     SELECT item_id, currency, sum(purchases) AS purchases, sum(units) AS units, sum(revenue) AS revenue,
            sum(refunds) AS refunds, sum(refunded_units) AS refunded_units, sum(refunded_revenue) AS refunded_revenue
-    FROM sales_quarters WHERE item_id <> '' AND utc_day = covered::date AND (item_id, currency) > ($4, $5) AND at >= $2 AND at < $3
-    GROUP BY item_id, currency ORDER BY item_id, currency LIMIT $6) line
+    FROM sales_quarters WHERE item_id <> '' AND (utc_day, item_id, currency) > (covered, $4, $5) AND utc_day <= covered AND at >= $2 AND at < $3
+    GROUP BY utc_day, item_id, currency ORDER BY utc_day, item_id, currency LIMIT $6) line
 GROUP BY item_id, currency ORDER BY item_id, currency LIMIT $6`
 
 func readZonedItemSales(ctx context.Context, pool *pgxpool.Pool, filter SalesFilter, after SalesKey, limit int) (lines []ItemFigures, err error) {

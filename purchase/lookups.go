@@ -21,8 +21,8 @@ type HistoryFilter struct {
 var filteredHistorySQL = historyWhere(`
 created_at >= coalesce($6::timestamptz, '-infinity') AND created_at < coalesce($7::timestamptz, 'infinity') AND (
     $8::text[] IS NULL OR item_id = ANY($8)
-    OR EXISTS (SELECT FROM jsonb_array_elements(sales) sale WHERE sale ->> 'item_id' = ANY($8))
-    OR more_entries > 0 AND EXISTS (
+    OR sales IS NOT NULL AND EXISTS (SELECT FROM jsonb_array_elements(sales) sale WHERE sale ->> 'item_id' = ANY($8))
+    OR more_entries IS NOT NULL AND EXISTS (
         SELECT FROM (SELECT item_id FROM ledger later WHERE later.entry_id > ledger.entry_id ORDER BY later.entry_id LIMIT ledger.more_entries) rest
         WHERE rest.item_id = ANY($8)))`)
 
@@ -86,6 +86,7 @@ func (s *Shop) CurrenciesFor(ctx context.Context, user UserID) ([]Currency, erro
 		UNION SELECT currency FROM currencies
 		UNION SELECT currency FROM catalogue WHERE price IS NOT NULL
 		UNION SELECT jsonb_object_keys(goods -> 'currencies') COLLATE "C" FROM catalogue, unnest(ARRAY[cost, contents]) AS goods
+		      WHERE cost IS NOT NULL OR contents IS NOT NULL
 		EXCEPT SELECT currency FROM currencies WHERE spends IS NOT NULL ORDER BY 1`, user)
 	return pgx.CollectRows(rows, pgx.RowTo[Currency])
 }

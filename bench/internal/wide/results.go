@@ -109,11 +109,7 @@ func (s *study) backlogResult() report.Result {
 	result := report.Result{Name: "backlog", Title: report.Text("%d events waiting", s.Waiting), Method: "The dispatcher is stopped. One client asks without pause."}
 	for _, t := range s.backlog {
 		measured := report.Text("median %.1f ms, p99 %.1f ms", t.P50, t.P99)
-		if t.Name == "`GET /outbox`" { // an exact count, which is asked for by hand
-			result.Note(t.Name, measured)
-		} else {
-			result.Judge(t.Name, "p99 under 10 ms", measured, t.P99 < readLimitMillis)
-		}
+		result.Judge(t.Name, "p99 under 10 ms", measured, t.P99 < readLimitMillis)
 	}
 	return result
 }
@@ -180,6 +176,9 @@ func (s *study) scansResult() report.Result {
 		result.Judge(row[0], "linear: time for each purchase within 1.5×; under 200 MB",
 			report.Text("%.1f× the time for %.1f× the purchases; %s", slower, data, report.Megabytes(late.PeakMB)),
 			slower <= growthLimit*data && late.PeakMB > 0 && late.PeakMB < 200)
+		if took := late.Seconds.Median(); job == auditJob {
+			result.Judge(report.Text("its time at %d purchases", s.sizes[largest].Purchases), "under 60 s", report.Text("%.0f s", took), took < 60)
+		}
 	}
 	result.Tables = []report.Table{table}
 	return result
@@ -187,7 +186,8 @@ func (s *study) scansResult() report.Result {
 
 func (s *study) storageResult() report.Result {
 	result := report.Result{Name: "storage", Title: "Storage", Method: "Growth of tables and their indexes from the middle size to the largest," +
-		" for each purchase. `outbox_events` and `outbox_finished` are included, though both are emptied in time."}
+		" for each purchase. The outbox's tables are included, though they are emptied in time: here after a minute, and by default after ten." +
+		" A purchase that comes alone has a row of `feed` to itself, and is otherwise stored the same."}
 	if len(s.sizes) <= largest {
 		return result
 	}
@@ -202,5 +202,7 @@ func (s *study) storageResult() report.Result {
 	}
 	result.Tables = []report.Table{table}
 	result.Judge("bytes stored for each purchase", "at most 750", report.Text("%.0f", total), total <= 750)
+	alone := total + float64(late.Bytes["feed"])/float64(late.Commits) - float64(late.Bytes["feed"]-early.Bytes["feed"])/float64(late.Purchases-early.Purchases)
+	result.Note("the same, with a commit for each", report.Text("%.0f", alone))
 	return result
 }

@@ -96,7 +96,8 @@ func (sh *shop) restart(ctx context.Context, flags ...string) (err error) {
 	if sh.service != nil {
 		sh.service.Stop()
 	}
-	sh.service, err = sh.lab.Start(ctx, sh.db, append([]string{sh.lab.Binary, "serve"}, flags...)...)
+	// With the shortest retention, pruning works as hard as it does in a shop that has run for hours.
+	sh.service, err = sh.lab.Start(ctx, sh.db, append([]string{sh.lab.Binary, "serve", "--outbox-retention=1m"}, flags...)...)
 	return err
 }
 

@@ -17,6 +17,7 @@ import (
 // A size is what was measured at one size of the database.
 type size struct {
 	Purchases int
+	Commits   int
 	Bytes     map[string]int // by table, with its indexes
 	Timings   []timing
 	Floods    []flood
@@ -43,6 +44,7 @@ func (s *study) measureSizes(ctx context.Context, shops ...*shop) (failures erro
 		s.sizes, tours = append(s.sizes, at), append(tours, t)
 	}
 	inStep(tours, func(t *tour) {
+		t.command("status", nil) // before the tour makes dead letters, for which it would fail
 		t.shopRoutes()
 		t.economyRoutes()
 		t.feedRoute()
@@ -65,6 +67,9 @@ func (s *study) measureSizes(ctx context.Context, shops ...*shop) (failures erro
 func (sh *shop) weigh(ctx context.Context) (at *size, err error) {
 	at = &size{Bytes: map[string]int{}, Scans: map[string]scan{}}
 	if at.Purchases, err = sh.settle(ctx); err != nil {
+		return nil, err
+	}
+	if at.Commits, err = sh.db.Count(ctx, `SELECT max(position) FROM feed`); err != nil {
 		return nil, err
 	}
 	var table string
