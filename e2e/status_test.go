@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -31,9 +34,29 @@ func problemsOf(shop *harness.Instance) (problems []string) {
 	return problems
 }
 
+// bannerOf signs in to the console, and returns the page that follows.
+func bannerOf(t *testing.T, shop *harness.Instance) string {
+	t.Helper()
+	cookies, err := cookiejar.New(nil)
+	require.NoError(t, err)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, shop.URL+"/console/sign-in", strings.NewReader("token="+harness.OperatorToken))
+	require.NoError(t, err)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	answer, err := (&http.Client{Jar: cookies}).Do(request)
+	require.NoError(t, err)
+	defer func() { _ = answer.Body.Close() }()
+	page, err := io.ReadAll(answer.Body)
+	require.NoError(t, err)
+	_, banner, found := strings.Cut(string(page), `<div id="status"`)
+	require.True(t, found)
+	banner, _, _ = strings.Cut(banner, "</div>")
+	return banner
+}
+
 // Most problems count only after 15 s, so all the shops wait together.
 func TestEachTroubleShowsInTheStatusAndClears(t *testing.T) {
 	t.Parallel()
+	began := time.Now()
 	troubles := []trouble{lockedMailboxAndMore(t), noConsumerAndMore(t), noBrokerAndMore(t)}
 	for _, trouble := range troubles {
 		for _, want := range trouble.want {
@@ -43,8 +66,10 @@ func TestEachTroubleShowsInTheStatusAndClears(t *testing.T) {
 					return strings.HasPrefix(problem, code) && strings.Contains(problem, detail)
 				})
 			})
+			assert.Contains(t, bannerOf(t, trouble.shop), "#"+strings.ReplaceAll(code, "_", "-")+`">What to do`)
 		}
 	}
+	t.Logf("all had shown after %v, set-up included", time.Since(began).Round(time.Second))
 	shop := troubles[0].shop
 	assert.EqualValues(t, 1, shop.Metric(`status_problem{code="email_behind"}`))
 	told := shop.Run("status")
@@ -56,6 +81,7 @@ func TestEachTroubleShowsInTheStatusAndClears(t *testing.T) {
 	}
 	for _, trouble := range troubles {
 		harness.Await(t, "the status clears of "+trouble.want[0], func() bool { return len(problemsOf(trouble.shop)) == 0 })
+		assert.NotContains(t, bannerOf(t, trouble.shop), "What to do")
 	}
 	assert.Zero(t, shop.Run("status").ExitCode)
 	assert.Zero(t, shop.Metric("status_problem"))

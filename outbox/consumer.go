@@ -24,7 +24,7 @@ const (
 )
 
 // After a duplicate, batches are checked for others for this long.
-const duplicateSpell = 10 * time.Second
+const duplicateCheckWindow = 10 * time.Second
 
 // A Source delivers a queue's messages, at least once each.
 type Source interface {
@@ -192,12 +192,12 @@ func (c *Consumer) apply(ctx context.Context, messages []Message, timeout time.D
 
 	applyCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	// Duplicates are rare and come in spells, so the usual batch is not checked
-	// for them: the markers' key refuses it, and it runs again, checked.
+	// We insert markers without checking. After a duplicate, the batch runs again
+	// with the check, and so do those that follow for a while.
 	check := started.UnixNano() < c.checkUntil.Load()
 	batch, err := c.commit(applyCtx, events, check)
 	if err != nil && !check && !txretry.Transient(err) {
-		c.checkUntil.Store(started.Add(duplicateSpell).UnixNano())
+		c.checkUntil.Store(started.Add(duplicateCheckWindow).UnixNano())
 		batch, err = c.commit(applyCtx, events, true)
 	}
 	if err == nil && c.Observe != nil {

@@ -11,9 +11,8 @@ import (
 	"github.com/purchased/purchased/outbox"
 )
 
-// A quorum queue's work goes by messages far more than by bytes, so the queues
-// that a Source reads get their events in bundles: CloudEvents JSON batches, each
-// of one type, through an exchange of their own.
+// Quorum queues cost per message, so we batch. The queues that a Source reads get
+// bundles: CloudEvents JSON batches, each of one type, through an exchange of their own.
 const (
 	bundleExchangeSuffix = ".bundles"
 	bundleContentType    = "application/cloudevents-batch+json"
