@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/purchased/purchased/internal/effects"
 	"github.com/purchased/purchased/notifier"
@@ -57,10 +59,10 @@ type check struct {
 	sql  string
 }
 
-// Run audits the shop. It blocks no writer and changes nothing.
+// Run audits the shop, on two connections. It blocks no writer and changes nothing.
 func Run(ctx context.Context, pool *pgxpool.Pool, options Options) (report Report, err error) {
-	err = inSnapshot(ctx, pool, options, func(snapshot pgx.Tx) error {
-		report, err = examine(ctx, snapshot, options)
+	err = inSnapshot(ctx, pool, options, "", func(snapshot pgx.Tx) error {
+		report, err = examine(ctx, pool, snapshot, options)
 		return err
 	})
 	return report, err
@@ -68,7 +70,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, options Options) (report Repor
 
 // Whole tables are compared, so scans and hashes are right whatever the
 // statistics say; a nested loop would be quadratic. Hashes and sorts spill to
-// disk past work_mem. One worker leaves the other processors to the buyers.
+// disk past work_mem. No parallel workers, as two checks run at once and buyers need the rest.
 const snapshotSQL = `
 SELECT set_config('enable_seqscan', 'on', true),
        set_config('enable_indexscan', 'off', true),
@@ -77,13 +79,17 @@ SELECT set_config('enable_seqscan', 'on', true),
        set_config('work_mem', '32MB', true),
        set_config('max_parallel_workers_per_gather', '0', true),
        set_config('statement_timeout', '0', true),
-       set_config('audit.transit_microseconds', $1::bigint::text, true)`
+       set_config('audit.transit_began', (now() - $1::interval)::text, true)`
 
 // inSnapshot uses REPEATABLE READ: a SERIALIZABLE reader's predicate locks
-// could abort purchases.
-func inSnapshot(ctx context.Context, pool *pgxpool.Pool, options Options, read func(pgx.Tx) error) error {
-	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(snapshot pgx.Tx) error {
-		if _, err := snapshot.Exec(ctx, snapshotSQL+`, `+mayIdleSQL, options.Transit.Microseconds()); err != nil {
+// could abort purchases. It takes a new snapshot, unless it is given an exported one.
+func inSnapshot(ctx context.Context, pool *pgxpool.Pool, options Options, exported string, read func(pgx.Tx) error) error {
+	begin := `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`
+	if exported != "" {
+		begin += `; SET TRANSACTION SNAPSHOT '` + exported + `'`
+	}
+	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, func(snapshot pgx.Tx) error {
+		if _, err := snapshot.Exec(ctx, snapshotSQL+`, `+mayIdleSQL, options.Transit); err != nil {
 			return err
 		}
 		return read(snapshot)
@@ -98,18 +104,43 @@ const undefinedTable = "42P01"
 
 const mayIdleSQL = `set_config('idle_in_transaction_session_timeout', '0', true)`
 
-func examine(ctx context.Context, snapshot pgx.Tx, options Options) (report Report, err error) {
-	err = snapshot.QueryRow(ctx, `SELECT now(), count(*), count(*) FILTER (WHERE kind = 'purchase' AND operation_id IS NULL) FROM ledger`).
-		Scan(&report.At, &report.Entries, &report.Purchases)
-	if err != nil {
+const countSQL = `SELECT count(*), count(*) FILTER (WHERE kind = 'purchase' AND operation_id IS NULL) FROM ledger`
+
+func examine(ctx context.Context, pool *pgxpool.Pool, snapshot pgx.Tx, options Options) (report Report, err error) {
+	var exported string
+	if err := snapshot.QueryRow(ctx, `SELECT pg_export_snapshot(), now()`).Scan(&exported, &report.At); err != nil {
 		return Report{}, err
 	}
-	for _, check := range slices.Concat(ledgerChecks, effectChecks, markerChecks(effects.All), campaignChecks) {
-		result, err := check.run(ctx, snapshot, options.Limit)
-		if err != nil {
-			return Report{}, fmt.Errorf("check %s: %w", check.name, err)
+	checks := slices.Concat(ledgerChecks, effectChecks, markerChecks(effects.All), campaignChecks)
+	report.Checks = make([]Result, len(checks))
+	var taken atomic.Int64
+	workers, ctx := errgroup.WithContext(ctx)
+	work := func(tx pgx.Tx) (err error) {
+		for i := int(taken.Add(1)) - 1; i < len(checks); i = int(taken.Add(1)) - 1 {
+			if report.Checks[i], err = checks[i].run(ctx, tx, options.Limit); err != nil {
+				return fmt.Errorf("check %s: %w", checks[i].name, err)
+			}
 		}
-		report.Checks = append(report.Checks, result)
+		return nil
+	}
+	workers.Go(func() error { return work(snapshot) })
+	workers.Go(func() error {
+		return inSnapshot(ctx, pool, options, exported, func(second pgx.Tx) error {
+			// This transaction began later, and must judge what is in transit by the first one's time.
+			_, err := second.Exec(ctx, `SELECT set_config('audit.transit_began', ($1::timestamptz - $2::interval)::text, true)`, report.At, options.Transit)
+			if err == nil {
+				err = second.QueryRow(ctx, countSQL).Scan(&report.Entries, &report.Purchases)
+			}
+			if err != nil {
+				return err
+			}
+			return work(second)
+		})
+	})
+	if err := workers.Wait(); err != nil {
+		return Report{}, err
+	}
+	for _, result := range report.Checks {
 		report.Findings += result.Count
 	}
 	return report, nil

@@ -14,7 +14,7 @@ const (
 	salesSQL = `'` + metrics.SalesConsumer + `'`
 )
 
-const transitBeganSQL = `now() - (current_setting('audit.transit_microseconds') || ' microseconds')::interval`
+const transitBeganSQL = `current_setting('audit.transit_began')::timestamptz`
 
 // underwaySQL lists the events that have not reached a consumer, and still may.
 // Dead letters are among them: they have a check of their own, and a repair
