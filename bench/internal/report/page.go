@@ -26,7 +26,7 @@ func (c *Command) Store(result *Result) error {
 	return c.Run()
 }
 
-// Run writes each suite's summary between its markers in the page, and its detail beside the results.
+// Run writes each suite's headlines between its markers in the page, and all the rest beside the results.
 func (c *Command) Run() error {
 	text, err := os.ReadFile(c.Page)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +48,7 @@ func (c *Command) Run() error {
 		if err := os.WriteFile(detail, []byte("# `make "+string(suite)+"`\n\n"+Markdown(results...)), 0o644); err != nil {
 			return err
 		}
-		section, _, _ := strings.Cut(Markdown(results...), "### ")
+		section, _, _ := strings.Cut(Markdown(headlines(results)...), "### ")
 		if svg, drawn := chart(results); drawn {
 			if err := os.WriteFile(filepath.Join(filepath.Dir(c.Page), chartFile), []byte(svg), 0o644); err != nil {
 				return err
@@ -60,6 +60,20 @@ func (c *Command) Run() error {
 		}
 	}
 	return os.WriteFile(c.Page, []byte(page), 0o644)
+}
+
+// headlines keeps each workload's first figure, and any other that misses its target.
+func headlines(results []Result) []Result {
+	results = slices.Clone(results)
+	for i, result := range results {
+		results[i].Figures = nil
+		for n, figure := range result.Figures {
+			if n == 0 || figure.Verdict == NotMet {
+				results[i].Figures = append(results[i].Figures, figure)
+			}
+		}
+	}
+	return results
 }
 
 func splice(page string, suite Suite, section string) (string, error) {

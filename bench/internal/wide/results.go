@@ -81,7 +81,7 @@ func (s *study) readsResult() report.Result {
 		" in %d currencies. One id in %d has %d bytes. Of %d users, a hundredth makes a tenth of the purchases. Pages are those of one more user,"+
 		" with %d purchases and mails. The almost empty database has none of this bulk. Floods use %d connections.",
 		s.Samples, patience, s.Items, currencies, longEvery, longestID, s.Users, s.History, s.Connections)
-	for _, at := range s.sizes {
+	for _, at := range slices.Backward(s.sizes) {
 		judgeReads(&result, report.Text("p99 of reads at %d purchases", at.Purchases), at.Timings)
 	}
 	if len(s.sizes) > largest {
@@ -172,13 +172,13 @@ func (s *study) scansResult() report.Result {
 		}
 		table.Rows = append(table.Rows, row)
 		early, late := s.sizes[middle].Scans[job], s.sizes[largest].Scans[job]
+		if took := late.Seconds.Median(); job == auditJob {
+			result.Judge(report.Text("the audit at %d purchases", s.sizes[largest].Purchases), "under 60 s", report.Text("%.0f s", took), took < 60)
+		}
 		slower := late.Seconds.Median() / early.Seconds.Median()
 		result.Judge(row[0], "linear: time for each purchase within 1.5×; under 200 MB",
 			report.Text("%.1f× the time for %.1f× the purchases; %s", slower, data, report.Megabytes(late.PeakMB)),
 			slower <= growthLimit*data && late.PeakMB > 0 && late.PeakMB < 200)
-		if took := late.Seconds.Median(); job == auditJob {
-			result.Judge(report.Text("its time at %d purchases", s.sizes[largest].Purchases), "under 60 s", report.Text("%.0f s", took), took < 60)
-		}
 	}
 	result.Tables = []report.Table{table}
 	return result

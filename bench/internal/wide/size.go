@@ -115,9 +115,9 @@ func (s *study) measureBacklog(ctx context.Context, sh *shop) error {
 	if err != nil {
 		return err
 	}
-	t.read("GET /metrics", "", fixed("/metrics"))
-	t.read("GET /console", "", fixed("/console"))
-	t.read("GET /outbox", "", fixed("/outbox"))
+	for _, path := range []string{"/outbox", "/metrics", "/console"} {
+		t.read("GET "+path, "", fixed(path))
+	}
 	s.backlog = t.timings
 	return t.failures
 }
