@@ -103,8 +103,12 @@ func (c *console) historyFilter(v *visit) (filter purchase.HistoryFilter, err er
 	found, err := c.Shop.FindItems(v.Context(), text, "", maxFilterItems+1)
 	// A campaign can give an item that is not in the catalogue.
 	filter.Items = append(mapped(found, func(l purchase.Listing) purchase.ItemID { return l.ID }), purchase.ItemID(text))
-	if len(found) > maxFilterItems {
-		return filter, problem.Invalidf("over %d items have %q in their id or name; type more of it", maxFilterItems, text)
+	if len(found) <= maxFilterItems {
+		return filter, err
+	}
+	// A whole id or name can be a part of many others, and has no more to type.
+	if filter.Items, err = c.Shop.ItemsCalled(v.Context(), text, maxFilterItems); err == nil && len(filter.Items) == 0 {
+		err = problem.Invalidf("over %d items have %q in their id or name; type more of it", maxFilterItems, text)
 	}
 	return filter, err
 }
