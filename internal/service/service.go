@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"runtime"
 	"sync"
 	"time"
 
@@ -33,10 +32,6 @@ const (
 	shutdownTimeout = 25 * time.Second
 	// Long enough for any accepted purchase; an upload or export is cut off.
 	drainTimeout = 15 * time.Second
-	// The live heap is a few megabytes, so under load the collector would run all
-	// the time. Untouched ballast sets a floor under its goal; a higher GOGC would
-	// also multiply the large heap of a crowd, and a memory limit can thrash.
-	heapBallastBytes = 24 << 20
 )
 
 // Build is what the program knows of itself.
@@ -124,7 +119,7 @@ func (s *Service) Shop() *purchase.Shop { return s.shop }
 // Run serves until ctx ends, then finishes the requests that it has accepted.
 func (s *Service) Run(ctx context.Context) (err error) {
 	if os.Getenv("GOGC") == "" {
-		defer runtime.KeepAlive(make([]byte, heapBallastBytes))
+		keepHeapFloor(ctx)
 	}
 	// Workers outlive ctx, to carry the effects of the last requests.
 	workCtx, stopWork := context.WithCancel(context.WithoutCancel(ctx))
