@@ -20,7 +20,7 @@ ON CONFLICT DO NOTHING`
 	mailAndCountSQL = `WITH fresh AS (` + mailSQL + ` RETURNING 1)` + countFreshSQL
 
 	markAndCountSQL = `
-WITH fresh AS (INSERT INTO outbox_handled (event_id, consumer, fence) VALUES ($3, $4, NULL) ON CONFLICT DO NOTHING RETURNING $1::uuid)` + countFreshSQL
+WITH fresh AS (INSERT INTO outbox_handled (event_id, consumer) VALUES ($3, $4) ON CONFLICT DO NOTHING RETURNING $1::uuid)` + countFreshSQL
 
 	countFreshSQL = `
 INSERT INTO sales_daily AS counter (day, item_id, currency, units, revenue, purchases, refunds, refunded_units, refunded_revenue)

@@ -71,7 +71,7 @@ func (b *bench) drainWithEffects(ctx context.Context, events int) (float64, erro
 		return 0, err
 	}
 	defer db.Close()
-	if err := errors.Join(db.Preload(ctx, events, b.anyUser), db.Checkpoint(ctx)); err != nil {
+	if err := errors.Join(db.Preload(ctx, events, b.anyUser), db.EnterWaiting(ctx), db.Checkpoint(ctx)); err != nil {
 		return 0, err
 	}
 	before := b.lab.CPU()

@@ -44,6 +44,14 @@ func (d *Database) Preload(ctx context.Context, n int, buyer func() string) erro
 	return nil
 }
 
+// EnterWaiting gives each preloaded event a ledger entry, without which consumers would drop it as foreign.
+func (d *Database) EnterWaiting(ctx context.Context) error {
+	_, err := d.Exec(ctx, `
+		INSERT INTO ledger (entry_id, seq, created_at, amount, balance, quantity, kind, attempts, user_id, currency, item_id, campaign_id, reason, trace_id, actor)
+		SELECT event_id::uuid, seq, occurred_at, -10, 0, 1, 'purchase', 1, aggregate, 'gold', data::jsonb ->> 'item_id', '', '', '', 'service' FROM outbox_events`)
+	return err
+}
+
 // AppendDead appends events as dead letters.
 func (d *Database) AppendDead(ctx context.Context, events ...outbox.Event) error {
 	ids := make([]string, len(events))
