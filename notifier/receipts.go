@@ -29,12 +29,13 @@ func (t *Templates) DeliverReceipts(ctx context.Context, tx *txretry.Tx, events 
 		return err
 	}
 	var rows columns.Table
+	known := knownTexts{}
 	for i := range trades {
 		trade := &trades[i]
 		if !trade.HasReceipt {
 			continue
 		}
-		text, err := t.of(locales[trade.User]).mail(receiptOf(trade))
+		text, err := known.word(t.of(locales[trade.User]), receiptOf(trade))
 		if err != nil {
 			return err
 		}

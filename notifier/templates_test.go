@@ -27,7 +27,7 @@ func loadFiles(t *testing.T, files map[string]string) (*Templates, error) {
 
 func worded(t *testing.T, templates *Templates, locale Locale, receipt Receipt) string {
 	t.Helper()
-	text, err := templates.of(locale).mail(&receipt)
+	text, err := knownTexts{}.word(templates.of(locale), &receipt)
 	require.NoError(t, err)
 	return text.subject + ": " + text.body
 }
@@ -89,8 +89,11 @@ func TestAKeptTextIsNeverAnotherUsers(t *testing.T) {
 	for _, mention := range []string{`{{.User}}`, `{{with $r := .}}{{$r.User}}{{end}}`, `{{(.).User}}`} {
 		templates, err := loadFiles(t, map[string]string{"en.tmpl": `{{define "purchase.body"}}For ` + mention + `{{end}}`})
 		require.NoError(t, err)
+		known := knownTexts{}
 		for _, user := range []purchase.UserID{"ann", "bob"} {
-			assert.Equal(t, "Purchase complete: For "+string(user), worded(t, templates, "", Receipt{User: user, Goods: potions}))
+			text, err := known.word(templates.of(""), &Receipt{User: user, Goods: potions, Payment: gold})
+			require.NoError(t, err)
+			assert.Equal(t, "For "+string(user), text.body)
 		}
 	}
 }

@@ -3,24 +3,15 @@ package notifier
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"text/template"
 )
 
-// Bounds a locale's memory to a few megabytes.
-const maxKnownTexts = 4096
-
-// A wording is one locale's templates. Running them takes longer than storing the
-// mail, and a shop sends the same few receipts again and again, so it keeps their texts.
+// A wording is one locale's templates.
 type wording struct {
 	set *template.Template
 	// personal says that a mail's text may depend on more than what was traded.
 	personal bool
-
-	mu    sync.Mutex
-	known map[string]mailText
 }
 
 type mailText struct{ subject, body string }
@@ -28,34 +19,32 @@ type mailText struct{ subject, body string }
 var personalField = regexp.MustCompile(`\.(PurchaseID|User|Time)\b`)
 
 func newWording(set *template.Template) *wording {
-	return &wording{set: set, known: map[string]mailText{}, personal: slices.ContainsFunc(set.Templates(), func(t *template.Template) bool {
+	return &wording{set: set, personal: slices.ContainsFunc(set.Templates(), func(t *template.Template) bool {
 		return t.Name() != footerTemplate && t.Tree != nil && personalField.MatchString(t.Root.String())
 	})}
 }
 
-func (w *wording) mail(receipt *Receipt) (text mailText, err error) {
-	if w.personal || len(receipt.Goods)+len(receipt.Payment) > 8 {
+// knownTexts holds the texts of one batch's plain receipts. In a sale most are
+// the same, and running a template takes longer than storing its mail.
+type knownTexts map[plainReceipt]mailText
+
+type plainReceipt struct {
+	wording        *wording
+	isRefund       bool
+	goods, payment Part
+}
+
+func (k knownTexts) word(w *wording, receipt *Receipt) (text mailText, err error) {
+	if w.personal || len(receipt.Goods) != 1 || len(receipt.Payment) != 1 {
 		return word(w.set, receipt)
 	}
-	key := strconv.AppendBool(make([]byte, 0, 128), receipt.IsRefund)
-	for _, parts := range [][]Part{receipt.Goods, receipt.Payment} {
-		for _, part := range parts { // neither ids nor names hold a NUL
-			key = append(append(append(append(append(key, 0), part.ID...), 0), part.Name...), 0)
-			key = strconv.AppendBool(strconv.AppendInt(key, part.Amount, 10), part.IsCurrency)
+	key := plainReceipt{w, receipt.IsRefund, receipt.Goods[0], receipt.Payment[0]}
+	text, found := k[key]
+	if !found {
+		// Without the personal fields, so that no template can show them to another user.
+		if text, err = word(w.set, &Receipt{IsRefund: receipt.IsRefund, Goods: receipt.Goods, Payment: receipt.Payment}); err == nil {
+			k[key] = text
 		}
-		key = append(key, ';')
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	text, found := w.known[string(key)]
-	if found {
-		return text, nil
-	}
-	if text, err = word(w.set, &Receipt{IsRefund: receipt.IsRefund, Goods: receipt.Goods, Payment: receipt.Payment}); err == nil {
-		if len(w.known) == maxKnownTexts {
-			clear(w.known)
-		}
-		w.known[string(key)] = text
 	}
 	return text, err
 }
