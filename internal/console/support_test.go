@@ -65,7 +65,7 @@ func TestSupport(t *testing.T) {
 		assert.NotContains(t, filtered, "-1 gold")
 		assert.Contains(t, mina.read(ann+"&item=PACK"), "-5 gold")
 
-		system.Exec(`INSERT INTO catalogue (item_id, name, price, currency) SELECT 'pack-' || n, 'Another', 1, 'gold' FROM generate_series(1, 300) AS n`)
+		system.Exec(`INSERT INTO catalogue (item_id, name, price, currency, active) SELECT 'pack-' || n, 'Another', 1, 'gold', true FROM generate_series(1, 300) AS n`)
 		assert.Contains(t, mina.read(ann+"&item=pack"), "-5 gold", "a whole id needs no more typing")
 		assert.Equal(t, http.StatusBadRequest, mina.get(ann+"&item=pac").status)
 		assert.Contains(t, mina.read(ann+"&kind=credit&from=2020-01-01"), "+100 gold")
