@@ -40,7 +40,7 @@ func TestClusterOfSplitRolesRestartsOneByOneUnderLoad(t *testing.T) {
 	}
 	load.AwaitMore(clusterStride)
 	load.Finish()
-	assert.Len(t, load.Tap.Events(), system.Count(`SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund')`),
+	assert.Equal(t, system.Count(`SELECT count(*) FROM ledger WHERE kind IN ('purchase', 'refund') AND operation_id IS NULL`), len(load.Tap.Events()),
 		"a clean restart publishes nothing twice")
 }
 
