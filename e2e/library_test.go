@@ -22,9 +22,11 @@ func TestAnotherModuleCanUseTxretryAndOutboxAlone(t *testing.T) {
 	defer cancel()
 	run := func(name string, args ...string) string {
 		command := exec.CommandContext(ctx, name, args...)
-		command.Dir = dir
-		output, err := command.CombinedOutput()
-		require.NoError(t, err, "%s", output)
+		// The log is kept apart: a consumer may meet its new queue before that has a leader, and say so.
+		var log strings.Builder
+		command.Dir, command.Stderr = dir, &log
+		output, err := command.Output()
+		require.NoError(t, err, "%s%s", output, &log)
 		return string(output)
 	}
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/club")))
