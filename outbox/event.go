@@ -58,10 +58,6 @@ type cloudEvent struct {
 	Data        jsontext.Value `json:"data"`
 }
 
-// checkedOnce skips the search for repeated names, which is most of the cost of
-// passing JSON on. [Append] has done it.
-var checkedOnce = jsontext.AllowDuplicateNames(true)
-
 func (e Event) validate() error {
 	if e.ID == "" || e.Type == "" {
 		return errors.New("an event needs an id and a type")
@@ -85,7 +81,7 @@ func (e Event) Encode(source string) (Message, error) {
 	body, err := json.Marshal(&cloudEvent{
 		SpecVersion: "1.0", ID: e.ID, Source: source, Type: e.Type, Subject: e.Aggregate,
 		Time: e.Time.UTC(), ContentType: "application/json", TraceParent: e.TraceParent, Data: e.Data,
-	}, checkedOnce)
+	})
 	if err != nil {
 		return Message{}, err
 	}
@@ -94,7 +90,7 @@ func (e Event) Encode(source string) (Message, error) {
 
 func (m Message) decode() (Event, error) {
 	var envelope cloudEvent
-	if err := json.Unmarshal(m.Body, &envelope, checkedOnce); err != nil {
+	if err := json.Unmarshal(m.Body, &envelope); err != nil {
 		return Event{}, fmt.Errorf("the body is not a CloudEvent in JSON: %w", err)
 	}
 	if envelope.SpecVersion != "1.0" {
