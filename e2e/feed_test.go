@@ -70,6 +70,8 @@ func TestTheFeedHasAReleasedShopsHistoryAndNeedsNoBroker(t *testing.T) {
 	s.buy("alice")
 	reader.requireComplete(t, system, s.shop.Client)
 	s.Start(dispatcherOnly)
+	// The tap drops what arrives just after its marker, so it is read only once the event is there.
+	s.awaitRows(0, "outbox_events WHERE aggregate = 'alice'")
 	var published []byte
 	harness.Await(t, "the purchase is published", func() bool {
 		for _, event := range s.crowd.Tap.Events() {
