@@ -61,7 +61,7 @@ type check struct {
 
 // Run audits the shop, on two connections. It blocks no writer and changes nothing.
 func Run(ctx context.Context, pool *pgxpool.Pool, options Options) (report Report, err error) {
-	err = inSnapshot(ctx, pool, options, "", func(snapshot pgx.Tx) error {
+	err = inSnapshot(ctx, pool, "", func(snapshot pgx.Tx) error {
 		report, err = examine(ctx, pool, snapshot, options)
 		return err
 	})
@@ -78,18 +78,17 @@ SELECT set_config('enable_seqscan', 'on', true),
        set_config('enable_mergejoin', 'off', true),
        set_config('work_mem', '32MB', true),
        set_config('max_parallel_workers_per_gather', '0', true),
-       set_config('statement_timeout', '0', true),
-       set_config('audit.transit_began', (now() - $1::interval)::text, true)`
+       set_config('statement_timeout', '0', true)`
 
 // inSnapshot uses REPEATABLE READ: a SERIALIZABLE reader's predicate locks
 // could abort purchases. It takes a new snapshot, unless it is given an exported one.
-func inSnapshot(ctx context.Context, pool *pgxpool.Pool, options Options, exported string, read func(pgx.Tx) error) error {
+func inSnapshot(ctx context.Context, pool *pgxpool.Pool, exported string, read func(pgx.Tx) error) error {
 	begin := `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`
 	if exported != "" {
 		begin += `; SET TRANSACTION SNAPSHOT '` + exported + `'`
 	}
 	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, func(snapshot pgx.Tx) error {
-		if _, err := snapshot.Exec(ctx, snapshotSQL+`, `+mayIdleSQL, options.Transit); err != nil {
+		if _, err := snapshot.Exec(ctx, snapshotSQL+`, `+mayIdleSQL); err != nil {
 			return err
 		}
 		return read(snapshot)
@@ -116,6 +115,10 @@ func examine(ctx context.Context, pool *pgxpool.Pool, snapshot pgx.Tx, options O
 	var taken atomic.Int64
 	workers, ctx := errgroup.WithContext(ctx)
 	work := func(tx pgx.Tx) (err error) {
+		// The two transactions began apart, and must judge what is in transit by one time.
+		if _, err := tx.Exec(ctx, `SELECT set_config('audit.transit_began', $1::timestamptz::text, true)`, report.At.Add(-options.Transit)); err != nil {
+			return err
+		}
 		for i := int(taken.Add(1)) - 1; i < len(checks); i = int(taken.Add(1)) - 1 {
 			if report.Checks[i], err = checks[i].run(ctx, tx, options.Limit); err != nil {
 				return fmt.Errorf("check %s: %w", checks[i].name, err)
@@ -125,13 +128,8 @@ func examine(ctx context.Context, pool *pgxpool.Pool, snapshot pgx.Tx, options O
 	}
 	workers.Go(func() error { return work(snapshot) })
 	workers.Go(func() error {
-		return inSnapshot(ctx, pool, options, exported, func(second pgx.Tx) error {
-			// This transaction began later, and must judge what is in transit by the first one's time.
-			_, err := second.Exec(ctx, `SELECT set_config('audit.transit_began', ($1::timestamptz - $2::interval)::text, true)`, report.At, options.Transit)
-			if err == nil {
-				err = second.QueryRow(ctx, countSQL).Scan(&report.Entries, &report.Purchases)
-			}
-			if err != nil {
+		return inSnapshot(ctx, pool, exported, func(second pgx.Tx) error {
+			if err := second.QueryRow(ctx, countSQL).Scan(&report.Entries, &report.Purchases); err != nil {
 				return err
 			}
 			return work(second)

@@ -40,7 +40,7 @@ func Repair(ctx context.Context, pool *pgxpool.Pool, options Options) (report Re
 		if _, err := turn.Exec(ctx, `SELECT `+mayIdleSQL+`, pg_advisory_xact_lock(hashtext('purchased audit --repair'), hashtext(current_schema()))`); err != nil {
 			return err
 		}
-		return inSnapshot(ctx, pool, options, "", func(snapshot pgx.Tx) error {
+		return inSnapshot(ctx, pool, "", func(snapshot pgx.Tx) error {
 			if report, err = examine(ctx, pool, snapshot, options); err != nil {
 				return err
 			}

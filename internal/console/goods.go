@@ -45,11 +45,7 @@ type line struct {
 }
 
 func (v *visit) lines(plain []purchase.Line) []line {
-	lines := make([]line, len(plain))
-	for i, one := range plain {
-		lines[i] = line{one, v.items.of(one.Item)}
-	}
-	return lines
+	return mapped(plain, func(one purchase.Line) line { return line{one, v.items.of(one.Item)} })
 }
 
 func (v *visit) goods(goods *purchase.Goods) []line {
